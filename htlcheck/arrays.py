@@ -1,0 +1,37 @@
+"""Array types, and the two rules that keep memory bounded."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import psutil
+from numpy.typing import NDArray
+
+from htlcheck.errors import InputError
+
+Array = NDArray[Any]
+
+# Temporary arrays of one block of queries hold about this many numbers.
+BLOCK_ENTRIES = 2**20
+
+
+def in_blocks(function: Callable[[Any], Array], rows: Any, entries_per_row: int) -> Array:
+    """Apply `function` to slices of `rows`, so that only the answer grows with their number."""
+    step = max(1, BLOCK_ENTRIES // entries_per_row)
+    first = function(rows[:step])
+    if len(rows) <= step:
+        return first
+    answer = np.empty((len(rows), *first.shape[1:]))
+    answer[:step] = first
+    for start in range(step, len(rows), step):
+        answer[start : start + step] = function(rows[start : start + step])
+    return answer
+
+
+def require_memory(needed_bytes: float, what: str, remedy: str) -> None:
+    available = psutil.virtual_memory().available
+    if needed_bytes > available:
+        raise InputError(
+            f"{what} would need {needed_bytes / 1e9:,.1f} GB of memory, and the limit is the "
+            f"{available / 1e9:,.1f} GB available. {remedy}"
+        )

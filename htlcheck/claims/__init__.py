@@ -1,0 +1,1 @@
+"""The papers' statements, each with the check that decides it."""

@@ -1,0 +1,1 @@
+"""Kernel smoothing, kernel ridge, Algorithm 1, selection and EMTLe."""

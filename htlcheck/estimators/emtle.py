@@ -1,0 +1,196 @@
+"""EMTLe, from "Effective Multiclass Transfer for Hypothesis Transfer Learning"."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import softmax
+from sklearn.base import ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
+
+from htlcheck.arrays import Array, in_blocks
+from htlcheck.errors import (
+    InputError,
+    require_choice,
+    require_count,
+    require_finite,
+    require_positive,
+)
+from htlcheck.estimators.bilevel import BilevelProblem
+from htlcheck.estimators.dense import KernelExpansion, require_dense_memory
+from htlcheck.estimators.ridge_kernels import kernel_matrix
+from htlcheck.estimators.sources import KeepsSources, inputs_for, is_frame, require_fitted
+from htlcheck.estimators.subgradient import SubgradientTrace, subgradient_method
+from htlcheck.estimators.validation import query_data
+
+
+class EMTLeClassifier(ClassifierMixin, KeepsSources):
+    """A multiclass LS-SVM whose scores are biased by β times the sources' class probabilities.
+
+    Parameters
+    ----------
+    sources : fitted classifiers, each knowing all or some of the target's classes, which are
+        matched by label. Decision scores become probabilities by a softmax.
+    C : the LS-SVM's weight on the squared error.
+    lam : the penalty on β. By default 2·exp(e₀ − e₁), where e₀ is the leave-one-out error rate
+        without transfer and e₁ the error rate of the sources' summed probabilities.
+    kernel, gamma : "linear" or "rbf"; γ is by default one over the number of columns.
+    steps : of the subgradient method, which starts at β = 1.
+    iterate : which β to keep: "last", as in the paper, "best" or "average".
+    shrink_to : the β that the penalty pulls towards. The paper's is 0.
+    beta : a number that fixes every weight, in place of learning them.
+
+    Attributes
+    ----------
+    beta_ : one weight for each entry (position of the source, label) of `beta_labels_`.
+    lam_, trace_ : the λ used, and the `SubgradientTrace` (None when nothing was learned).
+    loo_scores_ : the leave-one-out scores at `beta_`, of shape (n, n_classes).
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> source = LogisticRegression().fit([[0], [1], [4], [5]], ["cat", "cat", "dog", "dog"])
+    >>> EMTLeClassifier([source]).fit([[1], [6]], ["cat", "dog"]).predict([[0], [7]]).tolist()
+    ['cat', 'dog']
+    """
+
+    _source_parameter = "sources"
+
+    def __init__(
+        self,
+        sources: Sequence[Any] = (),
+        C: float = 10.0,
+        lam: float | None = None,
+        kernel: str = "linear",
+        *,
+        gamma: float | None = None,
+        steps: int = 1000,
+        iterate: str = "last",
+        shrink_to: float = 0.0,
+        beta: float | None = None,
+    ) -> None:
+        self.sources = sources
+        self.C = C
+        self.lam = lam
+        self.kernel = kernel
+        self.gamma = gamma
+        self.steps = steps
+        self.iterate = iterate
+        self.shrink_to = shrink_to
+        self.beta = beta
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit to X of shape (n, d) and labels y of shape (n,)."""
+        C = require_positive("C", self.C)
+        require_choice("kernel", self.kernel, ("linear", "rbf"))
+        inputs, labels = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(labels)
+        self.classes_, truth = np.unique(labels, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError("EMTLe needs examples of at least 2 classes, and y has 1 class")
+        gamma = 1 / inputs.shape[1] if self.gamma is None else require_positive("gamma", self.gamma)
+        require_dense_memory(len(inputs), 5)
+        owner = self._match_classes()
+        problem = BilevelProblem(
+            kernel_matrix(self.kernel, gamma, inputs, inputs),
+            np.eye(len(self.classes_))[truth],
+            self._source_scores(X if is_frame(X) else inputs),
+            owner,
+            C,
+        )
+        self.lam_ = _default_lam(problem) if self.lam is None else require_positive("lam", self.lam)
+        self.beta_ = self._transfer_weights(problem)
+        self.loo_scores_ = problem.leave_one_out(self.beta_)
+        dual, self.intercept_ = problem.lower_level(self.beta_)
+        self._expansion = KernelExpansion(inputs.copy(), dual, self.kernel, gamma)
+        self._transfer = self.beta_[:, None] * problem.to_classes
+        return self
+
+    def decision_function(self, X: ArrayLike) -> Array:
+        """Scores of shape (n_queries, n_classes); for two classes, the second minus the first."""
+        scores = self._scores(X)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The label with the highest score."""
+        winners = self._scores(X).argmax(axis=1)
+        return self.classes_[winners]
+
+    def _scores(self, X: Any) -> Array:
+        def block(rows: Any) -> Array:
+            own = self._expansion(np.asarray(rows, dtype=float)) + self.intercept_
+            return own + self._source_scores(rows) @ self._transfer
+
+        queries = query_data(self, X)
+        return in_blocks(block, X if is_frame(X) else queries, self._expansion.entries_per_query)
+
+    def _match_classes(self) -> Array:
+        """Pair the sources' columns with the target's classes; returns each pair's class."""
+        sources = self.sources if isinstance(self.sources, list | tuple) else [self.sources]
+        targets = self.classes_.tolist()
+        self._columns: list[tuple[Any, list[int]]] = []
+        self.beta_labels_: list[tuple[int, Any]] = []
+        for position, source in enumerate(sources):
+            require_fitted(source, "Fit it on the source's data first.")
+            if not hasattr(source, "classes_"):
+                raise InputError(f"source {position} is no fitted classifier: it has no classes_")
+            known = np.asarray(source.classes_).tolist()
+            shared = [label for label in targets if label in known]
+            if not shared:
+                raise InputError(
+                    f"source {position} knows the classes {known}, and none is among the "
+                    f"target's {targets}. Labels are matched by value and type."
+                )
+            self._columns.append((source, [known.index(label) for label in shared]))
+            self.beta_labels_ += [(position, label) for label in shared]
+        return np.array([targets.index(label) for _, label in self.beta_labels_], dtype=int)
+
+    def _source_scores(self, X: Any) -> Array:
+        blocks = [class_probabilities(source, X)[:, columns] for source, columns in self._columns]
+        return np.hstack([np.empty((len(X), 0)), *blocks])
+
+    def _transfer_weights(self, problem: BilevelProblem) -> Array:
+        iterate = require_choice("iterate", self.iterate, ("last", "best", "average"))
+        anchor = require_finite("shrink_to", self.shrink_to)
+        steps = require_count("steps", self.steps)
+        ones = np.ones(len(problem.owner))
+        self.trace_: SubgradientTrace | None = None
+        if self.beta is not None:
+            return ones * require_finite("beta", self.beta)
+        if ones.size == 0:
+            return ones
+        objective = partial(problem.objective, lam=self.lam_, anchor=anchor)
+        self.trace_ = subgradient_method(objective, ones, self.lam_, steps)
+        return getattr(self.trace_, iterate)
+
+
+def class_probabilities(source: Any, X: Any) -> Array:
+    """One column for each of `source.classes_`."""
+    inputs = inputs_for(source, X)
+    if hasattr(source, "predict_proba"):
+        scores = np.asarray(source.predict_proba(inputs), dtype=float)
+    elif hasattr(source, "decision_function"):
+        margins = np.asarray(source.decision_function(inputs), dtype=float)
+        if margins.ndim == 1:
+            margins = np.column_stack([np.zeros_like(margins), margins])
+        scores = softmax(margins, axis=1)
+    else:
+        raise InputError(f"the source {source!r} has neither predict_proba nor decision_function")
+    one_against_one = getattr(source, "decision_function_shape", None) == "ovo"
+    pairwise = one_against_one and scores.shape[1] > 2 and not hasattr(source, "predict_proba")
+    if pairwise or scores.shape[1] != len(source.classes_) or not np.isfinite(scores).all():
+        raise InputError(
+            f"the source {source!r} must give one finite score for each class; "
+            "for an SVC, set decision_function_shape='ovr'"
+        )
+    return scores
+
+
+def _default_lam(problem: BilevelProblem) -> float:
+    truth = problem.Y.argmax(axis=1)
+    without_transfer = np.mean(problem.base.argmax(axis=1) != truth)
+    of_sources = np.mean((problem.F @ problem.to_classes).argmax(axis=1) != truth)
+    return float(2 * np.exp(without_transfer - of_sources))

@@ -1,0 +1,1 @@
+"""Real data: data sets, baselines and protocols."""

@@ -1,0 +1,1 @@
+"""Reading what users bring: their code and their tables."""

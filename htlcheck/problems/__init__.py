@@ -1,0 +1,1 @@
+"""Regression problems of known smoothness, and their excess risk."""

@@ -1,0 +1,78 @@
+"""Designs, from which inputs are drawn, and bounded noise."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.stats import qmc
+
+from htlcheck.arrays import Array
+from htlcheck.errors import InputError
+
+DesignKind = Literal["uniform", "tilted"]
+NoiseKind = Literal["uniform", "two-point", "skewed"]
+
+
+@dataclass(frozen=True)
+class Design:
+    """Independent coordinates on [low, high].
+
+    "tilted" has a density that rises linearly, from a half to one and a half times the uniform
+    one. `quantile`, if given, replaces all this: it maps uniform points of [0, 1]^d to inputs.
+    """
+
+    kind: DesignKind = "uniform"
+    low: float = 0.0
+    high: float = 1.0
+    quantile: Callable[[Array], Array] | None = None
+
+    def draw(self, rng: np.random.Generator, n: int, dimension: int, ordered: bool) -> Array:
+        """n independent points. Sorting them first spares the one-dimensional solvers a sort."""
+        uniform = rng.random((n, dimension))
+        if ordered and dimension == 1:
+            uniform.sort(axis=0)
+        return self._transform(uniform)
+
+    def stratified(self, rng: np.random.Generator, n: int, dimension: int) -> Array:
+        """n evenly spread points, over which a mean is an unbiased estimate of the integral."""
+        if dimension == 1:
+            return self._transform(((np.arange(n) + rng.random(n)) / n)[:, None])
+        return self._transform(qmc.Sobol(dimension, rng=rng).random(n))
+
+    def _transform(self, uniform: Array) -> Array:
+        if self.quantile is not None:
+            points = np.asarray(self.quantile(uniform), dtype=float)
+            if points.shape != uniform.shape:
+                raise InputError(f"the design gave shape {points.shape} for {uniform.shape}")
+            return points
+        if self.kind == "tilted":
+            uniform = np.sqrt(0.25 + 2 * uniform) - 0.5
+        if (self.low, self.high) == (0, 1):
+            return uniform
+        return np.minimum(self.low + (self.high - self.low) * uniform, self.high)
+
+
+@dataclass(frozen=True)
+class Noise:
+    """Bounded noise with mean 0 and standard deviation `sd`.
+
+    "two-point" is ±sd; "skewed" is 2·sd with probability 1/5 and −sd/2 otherwise. `sampler`, if
+    given, is called as sampler(rng, n) instead.
+    """
+
+    kind: NoiseKind = "uniform"
+    sd: float = 3**-0.5
+    sampler: Callable[[np.random.Generator, int], Array] | None = None
+
+    def draw(self, rng: np.random.Generator, n: int) -> Array:
+        if self.sampler is not None:
+            return np.asarray(self.sampler(rng, n), dtype=float).reshape(n)
+        uniform = rng.random(n)
+        if self.kind == "uniform":
+            uniform -= 0.5
+            uniform *= 12**0.5 * self.sd
+            return uniform
+        if self.kind == "two-point":
+            return np.where(uniform < 0.5, self.sd, -self.sd)
+        return np.where(uniform < 0.2, 2 * self.sd, -self.sd / 2)

@@ -1,0 +1,1 @@
+"""Slope inference, and the definition, running and storage of studies."""

@@ -1,0 +1,62 @@
+"""Running to a precision: where replicates narrow the slope's interval most for their cost.
+
+The pilot's replicates fix the allocation and are then set aside. The replicates that give the
+interval are fresh, so their number does not depend on their values and coverage stays honest.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import brentq
+
+from htlcheck.arrays import Array
+from htlcheck.rates import limits
+
+MIN_REPLICATES = 3
+# Above the normal 1.96, since the final interval uses Student's t and the pilot is noisy.
+PLANNING_QUANTILE = 2.3
+
+
+@dataclass(frozen=True)
+class Allocation:
+    replicates: list[int]
+    cost: float
+    #: What equal replicates at every size would cost for the same predicted variance.
+    equal_cost: float
+    capped: bool
+
+
+def allocate(
+    sizes: Array, pilot: Array, costs: Array, half_width: float, budget: float
+) -> Allocation:
+    """`pilot` has one row of risks for each size; `budget` is what remains after it."""
+    x = np.log(sizes) - np.log(sizes).mean()
+    spread = np.var(pilot / pilot.mean(axis=1, keepdims=True), axis=1, ddof=1) + 1e-12
+    # A power law through the pilot's variances is steadier than each one alone.
+    trend = np.exp(np.polyval(np.polyfit(x, np.log(spread), 1), x))
+    shares = (x / (x @ x)) ** 2 * trend * np.mean(spread / trend)
+    most = min(limits.MAX_REPLICATES, limits.MAX_ROWS // len(sizes))
+
+    def counts(log_effort: float) -> Array:
+        # Neyman's allocation: in proportion to leverage times spread, over the root of the cost.
+        return np.clip(np.exp(log_effort) * np.sqrt(shares / costs), MIN_REPLICATES, most)
+
+    wanted = _crossing(lambda e: (half_width / PLANNING_QUANTILE) ** 2 - np.sum(shares / counts(e)))
+    affordable = _crossing(lambda e: counts(e) @ costs - budget)
+    replicates = np.minimum(np.ceil(counts(wanted)), np.floor(counts(affordable)))
+    equal = shares.sum() / np.sum(shares / replicates)
+    return Allocation(
+        replicates.astype(int).tolist(),
+        float(replicates @ costs),
+        float(equal * costs.sum()),
+        capped=affordable < wanted,
+    )
+
+
+def _crossing(rising: Callable[[float], float]) -> float:
+    """Where a rising function of the log effort passes zero, or the end that is nearest."""
+    low, high = -50.0, 80.0
+    if rising(low) >= 0:
+        return low
+    return high if rising(high) <= 0 else float(brentq(rising, low, high))

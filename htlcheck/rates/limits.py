@@ -1,0 +1,8 @@
+"""The stated limits of a study."""
+
+MAX_SIZE = 2**24
+MAX_SIZES = 200
+MAX_DIMENSION = 16
+MAX_REPLICATES = 100_000
+MAX_ROWS = 1_000_000
+MAX_POINTS = 1e12

@@ -1,0 +1,141 @@
+"""The SQLite file in an output folder: every finished replicate, and the latest report's data."""
+
+import json
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from htlcheck.errors import InputError
+from htlcheck.rates.workload import Cell, Row
+
+FILENAME = "store.sqlite"
+FORMAT = 1
+APPLICATION_ID = int.from_bytes(b"HTLC")
+LOCK_WAIT_SECONDS = 120
+
+SCHEMA = (
+    """CREATE TABLE replicates (
+        key TEXT, size INTEGER, replicate INTEGER, body TEXT NOT NULL, checksum INTEGER NOT NULL,
+        PRIMARY KEY (key, size, replicate)) WITHOUT ROWID""",
+    "CREATE TABLE documents (name TEXT PRIMARY KEY, body TEXT NOT NULL, checksum INTEGER NOT NULL)",
+    f"PRAGMA application_id = {APPLICATION_ID}",
+    f"PRAGMA user_version = {FORMAT}",
+)
+
+
+class Store:
+    """Rows are keyed by a fingerprint of all that decides them, so a stale one is never asked for."""
+
+    def __init__(self, folder: Path, create: bool = True) -> None:
+        self.path = folder / FILENAME
+        if create:
+            folder.mkdir(parents=True, exist_ok=True)
+        elif not self.path.is_file():
+            raise InputError(
+                f"there is no store at {self.path}; run a command with this --out first"
+            )
+        with self._explained():
+            self._database = sqlite3.connect(self.path, LOCK_WAIT_SECONDS, isolation_level=None)
+        try:
+            self._prepare()
+        except BaseException:
+            self._database.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._database.close()
+
+    def rows(self, key: str) -> dict[Cell, Row]:
+        query = "SELECT size, replicate, body, checksum FROM replicates WHERE key = ?"
+        with self._explained():
+            found = self._database.execute(query, (key,)).fetchall()
+        rows = [Row(Cell(n, r), **self._opened(body, check, n, r)) for n, r, body, check in found]
+        return {row.cell: row for row in rows}
+
+    def add(self, key: str, rows: list[Row]) -> None:
+        records = []
+        for row in rows:
+            body = {"values": row.values, "error": row.error, "warning": row.warning}
+            records.append((key, *row.cell, *_sealed(body, *row.cell)))
+        with self.exclusive():
+            self._database.executemany("REPLACE INTO replicates VALUES (?, ?, ?, ?, ?)", records)
+
+    def save(self, **documents: Any) -> None:
+        records = [(name, *_sealed(document)) for name, document in documents.items()]
+        with self.exclusive():
+            self._database.executemany("REPLACE INTO documents VALUES (?, ?, ?)", records)
+
+    def load(self, name: str) -> Any:
+        query = "SELECT body, checksum FROM documents WHERE name = ?"
+        with self._explained():
+            found = self._database.execute(query, (name,)).fetchone()
+        if found is None:
+            raise InputError(
+                f"{self.path} holds no finished run. Repeat the command that began it, to resume."
+            )
+        return self._opened(*found)
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        """One transaction, during which other runs on this folder wait."""
+        with self._explained(), self._database:
+            self._database.execute("BEGIN IMMEDIATE")
+            yield
+
+    def _prepare(self) -> None:
+        def ask(query: str) -> Any:
+            return self._database.execute(query).fetchone()[0]
+
+        with self.exclusive():
+            identity, version = ask("PRAGMA application_id"), ask("PRAGMA user_version")
+            if (identity, version, ask("SELECT count(*) FROM sqlite_master")) == (0, 0, 0):
+                for statement in SCHEMA:
+                    self._database.execute(statement)
+            elif version > FORMAT:
+                raise InputError(
+                    f"{self.path} has format {version}, newer than this htlcheck's {FORMAT}. It "
+                    "was left as it is. Upgrade htlcheck, or choose another --out."
+                )
+            elif (identity, version) != (APPLICATION_ID, FORMAT):
+                raise self._damaged("it is not a store of htlcheck's")
+            elif ask("PRAGMA quick_check(1)") != "ok":
+                raise self._damaged("SQLite's integrity check failed")
+
+    def _opened(self, body: str, checksum: int, *identity: int) -> Any:
+        if _checksum(body, *identity) != checksum:
+            raise self._damaged("a record does not match its checksum")
+        return json.loads(body)
+
+    def _damaged(self, reason: str) -> InputError:
+        return InputError(
+            f"{self.path} is damaged ({reason}). It was left as it is. "
+            "Move it away, or choose another --out."
+        )
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            code = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")
+            if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
+                raise self._damaged(str(error)) from None
+            raise InputError(
+                f"cannot use {self.path}: {error}. Is the disk full, or the folder read-only? "
+                "Finished replicates are kept, and the same command resumes."
+            ) from None
+
+
+def _sealed(document: Any, *identity: int) -> tuple[str, int]:
+    body = json.dumps(document, allow_nan=False)
+    return body, _checksum(body, *identity)
+
+
+def _checksum(body: str, *identity: int) -> int:
+    return zlib.crc32(f"{identity}{body}".encode())

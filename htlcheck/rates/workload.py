@@ -1,0 +1,107 @@
+"""The unit of work that studies, claims and experiments all hand to the runner."""
+
+import json
+import threading
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import cloudpickle
+from threadpoolctl import ThreadpoolController
+
+from htlcheck.errors import InputError, describe
+from htlcheck.inputs.fingerprint import installation_digest
+
+Measure = Callable[[int, int], dict[str, Any]]
+
+
+class Cell(NamedTuple):
+    size: int
+    replicate: int
+
+
+@dataclass(frozen=True)
+class Row:
+    """One replicate's values, or the error that it raised."""
+
+    cell: Cell
+    values: dict[str, Any] = field(default_factory=dict)
+    error: str | None = None
+    warning: str | None = None
+
+
+@dataclass(frozen=True)
+class Workload:
+    """`measure(size, replicate)` at each cell. It must depend on nothing but itself and the cell."""
+
+    id: str
+    measure: Measure
+    cells: list[Cell]
+    #: Rough seconds for one cell of a size. It groups cheap cells and weighs the progress bar.
+    seconds: Callable[[int], float] = lambda size: 1.0
+
+
+@dataclass(frozen=True)
+class Batch:
+    key: str
+    pickled_measure: bytes
+    cells: list[Cell]
+    seconds: float
+    installation: str
+
+
+def grid(sizes: list[int], replicates: int) -> list[Cell]:
+    return [Cell(size, replicate) for size in sizes for replicate in range(replicates)]
+
+
+def first_failure(rows: list[Row]) -> str | None:
+    """A sentence on the failed rows, if there are any."""
+    failed = [row for row in rows if row.error is not None]
+    if not failed:
+        return None
+    size, replicate = failed[0].cell
+    return (
+        f"{len(failed)} of {len(rows)} replicates failed, and nothing is concluded from the "
+        f"survivors. The first was size {size}, replicate {replicate}: {failed[0].error}"
+    )
+
+
+# Thread limits, warning filters and global seeds belong to the process, and a Dask worker may
+# have several threads.
+_ONE_AT_A_TIME = threading.Lock()
+
+
+def run_batch(batch: Batch) -> list[Row]:
+    if batch.installation != installation_digest():
+        raise InputError(
+            "a worker has other versions of htlcheck, NumPy, SciPy, scikit-learn, Numba or "
+            "Hypothesis than this process, so its rows would differ. Install the same ones."
+        )
+    with _ONE_AT_A_TIME:
+        measure, thread_pools = _unpacked(batch.pickled_measure)
+        with thread_pools.limit(limits=1):
+            return [_run_cell(measure, cell) for cell in batch.cells]
+
+
+@lru_cache(maxsize=2)
+def _unpacked(pickled_measure: bytes) -> tuple[Measure, ThreadpoolController]:
+    try:
+        measure = cloudpickle.loads(pickled_measure)
+    except Exception as error:
+        raise InputError(f"a worker could not load the study's code: {describe(error)}") from None
+    # Found after unpickling, which may have loaded another BLAS.
+    return measure, ThreadpoolController()
+
+
+def _run_cell(measure: Measure, cell: Cell) -> Row:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("ignore")
+        warnings.simplefilter("always", UserWarning)
+        try:
+            # Through JSON now, so that a fresh row equals the same row read from the store.
+            values = json.loads(json.dumps(measure(*cell), allow_nan=False))
+        except (Exception, SystemExit) as error:
+            return Row(cell, error=describe(error))
+    return Row(cell, values, warning=str(caught[0].message) if caught else None)

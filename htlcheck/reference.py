@@ -1,0 +1,104 @@
+"""The papers' formulas, literal and slow: the oracle that all fast code is tested against.
+
+Du is Du, Koushik, Singh and Póczos, "Hypothesis Transfer Learning via Transformation Functions".
+Ao is "Effective Multiclass Transfer for Hypothesis Transfer Learning". X has one row per point.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from htlcheck.arrays import Array
+
+Function = Callable[[Array], float]
+Learner = Callable[[Array, Array], Function]
+Kernel = Callable[[Array, Array], float]
+
+SMOOTHING_KERNELS: dict[str, Callable[[float], float]] = {
+    "box": lambda u: 1.0,
+    "triangular": lambda u: 1 - u,
+    "epanechnikov": lambda u: 1 - u**2,
+    "tricube": lambda u: (1 - u**3) ** 3,
+}
+
+
+def ridge_kernel(name: str, gamma: float = 1.0) -> Kernel:
+    kernels: dict[str, Kernel] = {
+        "rbf": lambda x, z: np.exp(-gamma * np.sum((x - z) ** 2)),
+        "laplacian": lambda x, z: np.exp(-gamma * np.sum(np.abs(x - z))),
+        "brownian": lambda x, z: np.prod(np.minimum(x, z)),
+        "linear": lambda x, z: np.sum(x * z),
+    }
+    return kernels[name]
+
+
+def gram(K: Kernel, A: Array, B: Array) -> Array:
+    return np.array([[K(a, b) for b in B] for a in A], dtype=float)
+
+
+def smoothing_weights(x: Array, X: Array, h: float, kernel: str) -> Array:
+    """Du, section 2.2: w_i(x). Du leaves an empty window undefined; here it weighs all alike."""
+    K = SMOOTHING_KERNELS[kernel]
+    k = np.array([K(u) if u <= 1 else 0.0 for u in np.sqrt(np.sum((x - X) ** 2, axis=1)) / h])
+    return k / k.sum() if k.sum() > 0 else np.full(len(X), 1 / len(X))
+
+
+def kernel_smoothing(X: Array, Y: Array, h: float, kernel: str = "epanechnikov") -> Function:
+    return lambda x: float(smoothing_weights(x, X, h, kernel) @ Y)
+
+
+def kernel_ridge(X: Array, Y: Array, lam: float, K: Kernel) -> Function:
+    """Du, section 2.3: K(x, X)(K(X, X) + nλI)⁻¹Y."""
+    n = len(X)
+    coefficients = np.linalg.solve(gram(K, X, X) + n * lam * np.eye(n), Y)
+    return lambda x: float(gram(K, x[None], X)[0] @ coefficients)
+
+
+def algorithm_1(
+    source: tuple[Array, Array],
+    target: tuple[Array, Array],
+    G: Callable[[float, float], float],
+    H: Callable[[float, float], float],
+    A_so: Learner,
+    A_w: Learner,
+) -> Function:
+    """Du, Algorithm 1."""
+    X_ta, Y_ta = target
+    f_so = A_so(*source)
+    W = np.array([H(f_so(x), y) for x, y in zip(X_ta, Y_ta, strict=True)])
+    w = A_w(X_ta, W)
+    return lambda x: G(f_so(x), w(x))
+
+
+def ls_svm(K: Array, R: Array, C: float) -> tuple[Array, Array]:
+    """Ao's lower level, one column of R per class: the dual coefficients and the intercepts."""
+    n = len(K)
+    system = np.block([[K + np.eye(n) / C, np.ones((n, 1))], [np.ones((1, n)), np.zeros((1, 1))]])
+    solution = np.linalg.solve(system, np.vstack([R, np.zeros(R.shape[1])]))
+    return solution[:n], solution[n]
+
+
+def emtle_leave_one_out(K: Array, Y: Array, bias: Array, C: float) -> Array:
+    """Ŷ by n refits. Y is one-hot, and bias[i, c] is β_c F_ic, summed over the sources."""
+    scores = np.empty(Y.shape)
+    for i in range(len(Y)):
+        rest = np.arange(len(Y)) != i
+        dual, intercept = ls_svm(K[rest][:, rest], (Y - bias)[rest], C)
+        scores[i] = K[i, rest] @ dual + intercept + bias[i]
+    return scores
+
+
+def emtle_objective(beta: Array, K: Array, Y: Array, F: Array, C: float, lam: float) -> float:
+    """Ao's upper level, L(β), for one source that knows every class."""
+    scores = emtle_leave_one_out(K, Y, beta * F, C)
+    hinge = sum(max(1 - y + s - s @ y) for y, s in zip(Y, scores, strict=True))
+    return float(lam / 2 * beta @ beta + hinge)
+
+
+def subgradient_method(
+    subgradient: Callable[[Array], Array], beta: Array, lam: float, T: int
+) -> Array:
+    """Ao, Theorem 1: β_{T+1}."""
+    for t in range(1, T + 1):
+        beta = beta - subgradient(beta) / (lam * t)
+    return beta

@@ -1,0 +1,1 @@
+"""Figures, pages and tables. Reads results and computes none."""

@@ -1,0 +1,1 @@
+"""Transformation functions G(a, b), their inverses, and checks of Du's assumptions."""

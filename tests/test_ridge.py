@@ -1,0 +1,115 @@
+import numpy as np
+import pytest
+from awkward import assert_close, samples
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn import kernel_ridge
+
+from htlcheck import InputError, KernelRidge, KernelRidgeCV, reference
+
+LAMS = st.sampled_from([1e-5, 1e-2, 1.0, 1e6])
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "laplacian"])
+@settings(max_examples=120)
+@given(samples(most=30), LAMS, st.sampled_from([1e-12, 1e-3, 1.0, 30.0, 1e7, 1e14]))
+def test_stationary_kernels_equal_the_literal_formula(kernel, sample, lam, sharpness):
+    X, y, queries, scale = sample
+    gamma = sharpness / scale ** (2 if kernel == "rbf" else 1)
+    literal = reference.kernel_ridge(X, y, lam, reference.ridge_kernel(kernel, gamma))
+    fast = KernelRidge(lam, kernel, gamma).fit(X, y).predict(queries)
+    assert_close(fast, [literal(x) for x in queries], np.abs(y).max())
+
+
+@pytest.mark.parametrize("kernel", ["brownian", "linear"])
+@settings(max_examples=120)
+@given(samples(dimensions=(1, 1, 2), most=30, offsets=(0.0, 1.0, 1e9)), LAMS)
+def test_growing_kernels_equal_the_literal_formula(kernel, sample, relative_lam):
+    X, y, queries, _ = sample
+    K = reference.ridge_kernel(kernel)
+    lam = relative_lam * (max(K(x, x) for x in X) or 1.0)
+    literal = reference.kernel_ridge(X, y, lam, K)
+    expected = np.array([literal(x) for x in queries])
+    fast = KernelRidge(lam, kernel).fit(X, y).predict(queries)
+    assert_close(fast, expected, np.abs(y).max() + np.abs(expected).max(), 1e-8)
+
+
+def test_lambda_is_scaled_by_n():
+    X, y = np.c_[[0, 1, 2]], np.array([0, 1, 2])
+    for copies in (1, 2):
+        model = KernelRidge(0.1, gamma=1).fit(np.tile(X, (copies, 1)), np.tile(y, copies))
+        assert model.predict([[2]])[0] == pytest.approx(1.57216372, abs=1e-8)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "laplacian", "brownian", "linear"])
+def test_a_singular_system_is_refused(kernel):
+    with pytest.raises(InputError, match="singular"):
+        KernelRidge(0, kernel).fit([[0], [0], [1]], [0, 2, 3])
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "laplacian", "brownian"])
+def test_lambda_zero_interpolates(kernel):
+    X, y = [[3], [1], [2]], [5, -1, 2]
+    assert_close(KernelRidge(0, kernel).fit(X, y).predict(X), y, 1.0)
+
+
+@pytest.mark.parametrize("name", ["lam", "gamma"])
+@pytest.mark.parametrize("value", [-1, np.nan])
+def test_a_bad_parameter_is_named(name, value):
+    with pytest.raises(ValueError, match=name):
+        KernelRidge(**{name: value}).fit([[0], [1]], [0, 1])
+
+
+@pytest.mark.parametrize("model", [KernelRidge(), KernelRidgeCV()])
+def test_a_dense_solve_past_memory_is_refused_with_its_size(model):
+    with pytest.raises(InputError, match=r"n = 2,000,000 would need (32|128),000\.0 GB"):
+        model.fit(np.zeros((2_000_000, 1)), np.zeros(2_000_000))
+
+
+@pytest.mark.parametrize("kernel", ["brownian", "laplacian"])
+def test_markov_kernels_need_no_matrix(kernel):
+    X = np.random.default_rng(0).random((500_000, 1))
+    fitted = KernelRidge(1e-6, kernel).fit(X, np.sin(3 * X[:, 0])).predict([[0.5]])
+    assert fitted[0] == pytest.approx(np.sin(1.5), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    "kernel", [lambda A, B: (1 + A @ B.T) ** 2, lambda x, z: (1 + np.dot(x, z)) ** 2]
+)
+def test_a_callable_kernel_agrees_with_scikit_learn(kernel):
+    rng = np.random.default_rng(0)
+    X, y = rng.random((20, 3)), rng.random(20)
+    peer = kernel_ridge.KernelRidge(alpha=20 * 0.01, kernel="poly", degree=2, gamma=1).fit(X, y)
+    assert_close(KernelRidge(0.01, kernel).fit(X, y).predict(X + 1), peer.predict(X + 1), 1.0)
+
+
+@pytest.mark.parametrize("center", [False, True])
+@pytest.mark.parametrize("kernel", ["rbf", "laplacian", "brownian", "linear"])
+def test_leave_one_out_equals_refits(kernel, center):
+    rng = np.random.default_rng(0)
+    X = np.round(rng.random((14, 2)), 1)
+    y = 5 + np.sin(4 * X[:, 0]) + 0.1 * rng.normal(size=14)
+    lams, gammas = [1e-4, 1e-2, 1.0], [0.5, 4.0]
+
+    def refit_error(lam, gamma):
+        model = KernelRidge(lam, kernel, gamma, center)
+        fits = [
+            model.fit(np.delete(X, i, 0), np.delete(y, i)).predict(X[[i]])[0] for i in range(14)
+        ]
+        return np.mean((fits - y) ** 2)
+
+    expected = np.array([[refit_error(lam, gamma) for lam in lams] for gamma in gammas])
+    model = KernelRidgeCV(lams, kernel, gammas, center).fit(X, y)
+    np.testing.assert_allclose(model.loo_errors_, expected, rtol=1e-9)
+    assert refit_error(model.lam_, model.gamma_) == expected.min()
+    chosen = KernelRidge(model.lam_, kernel, model.gamma_, center).fit(X, y)
+    assert_close(model.predict(X + 0.05), chosen.predict(X + 0.05), 1.0)
+
+
+def test_default_grids_follow_the_scale_of_the_data():
+    rng = np.random.default_rng(0)
+    X = rng.random((150, 1))
+    y = np.sin(25 * X[:, 0]) + 0.1 * rng.normal(size=150)
+    fitted = KernelRidgeCV().fit(X, y).predict(X)
+    assert np.mean((fitted - np.sin(25 * X[:, 0])) ** 2) < 0.003
+    assert_close(KernelRidgeCV().fit(X * 1e5, y).predict(X * 1e5), fitted, 1.0, 1e-6)
