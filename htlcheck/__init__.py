@@ -1,6 +1,7 @@
 """A harness that referees the theory of hypothesis transfer learning."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
@@ -10,6 +11,8 @@ if TYPE_CHECKING:
 else:
     # NumPy, scikit-learn and Numba take seconds to load, which `htlcheck --help` must not pay.
     def __getattr__(name: str) -> Any:
+        if not name.startswith("_") and name.isidentifier() and find_spec(f"htlcheck.{name}"):
+            return import_module(f"htlcheck.{name}")
         if name == "__all__" or not name.startswith("_"):
             api = import_module("htlcheck.api")
             if name == "__all__" or name in api.__all__:

@@ -1,5 +1,10 @@
 """The public names. Each is importable from `htlcheck`, and stays so in later releases."""
 
+from htlcheck.claims.claim import Claim
+from htlcheck.claims.implementation import Implementation
+from htlcheck.claims.ledger import check_claim
+from htlcheck.claims.montecarlo import Interval, MonteCarlo
+from htlcheck.claims.search import Inequality, Search
 from htlcheck.errors import BiasWarning, InputError, UndefinedTransformationError
 from htlcheck.estimators.emtle import EMTLeClassifier
 from htlcheck.estimators.ridge import KernelRidge, KernelRidgeCV
@@ -8,10 +13,20 @@ from htlcheck.estimators.smoother import KernelSmoother, KernelSmootherCV
 from htlcheck.estimators.stability import stability_constants
 from htlcheck.estimators.subgradient import subgradient_method
 from htlcheck.estimators.transfer import TransferRegressor
+from htlcheck.experiments.datasets import load_dataset
+from htlcheck.jobs.catalogue import catalogue
+from htlcheck.jobs.experiments import run_compare, run_experiment
+from htlcheck.jobs.outcome import Outcome
+from htlcheck.jobs.scaffold import new_study
+from htlcheck.jobs.stored import redraw_report, replay
+from htlcheck.jobs.studies import run, run_claims
+from htlcheck.jobs.table import run_rate
+from htlcheck.jobs.transformation import run_check
 from htlcheck.problems.functions import RoughFunction
 from htlcheck.rates.inference import RateFit, fit_rate, slope_difference
 from htlcheck.rates.loading import load_study
 from htlcheck.rates.study import Study
+from htlcheck.testing import assert_rate, assert_stable, parametrize_with_checks
 from htlcheck.transformations.base import Transformation
 from htlcheck.transformations.builtin import (
     ExpScale,
@@ -22,31 +37,55 @@ from htlcheck.transformations.builtin import (
     SqrtOffset,
     offset_cover,
 )
+from htlcheck.transformations.checks import check_transformation
 
 __all__ = [
     "BiasWarning",
+    "Claim",
     "EMTLeClassifier",
     "ExpScale",
+    "Implementation",
+    "Inequality",
     "InputError",
+    "Interval",
     "KernelRidge",
     "KernelRidgeCV",
     "KernelSmoother",
     "KernelSmootherCV",
     "LogOffset",
+    "MonteCarlo",
     "NonTransfer",
     "Offset",
+    "Outcome",
     "RateFit",
     "RoughFunction",
     "Scale",
+    "Search",
     "SqrtOffset",
     "Study",
     "TransferRegressor",
     "TransferSelector",
     "Transformation",
     "UndefinedTransformationError",
+    "assert_rate",
+    "assert_stable",
+    "catalogue",
+    "check_claim",
+    "check_transformation",
     "fit_rate",
+    "load_dataset",
     "load_study",
+    "new_study",
     "offset_cover",
+    "parametrize_with_checks",
+    "redraw_report",
+    "replay",
+    "run",
+    "run_check",
+    "run_claims",
+    "run_compare",
+    "run_experiment",
+    "run_rate",
     "slope_difference",
     "stability_constants",
     "subgradient_method",

@@ -26,7 +26,7 @@ def ridge_kernel(name: str, gamma: float = 1.0) -> Kernel:
     kernels: dict[str, Kernel] = {
         "rbf": lambda x, z: np.exp(-gamma * np.sum((x - z) ** 2)),
         "laplacian": lambda x, z: np.exp(-gamma * np.sum(np.abs(x - z))),
-        "brownian": lambda x, z: np.prod(np.minimum(x, z)),
+        "brownian": lambda x, z: float(np.prod(np.minimum(x, z))),
         "linear": lambda x, z: np.sum(x * z),
     }
     return kernels[name]

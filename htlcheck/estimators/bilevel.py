@@ -8,7 +8,7 @@ from htlcheck.errors import InputError
 
 
 class BilevelProblem:
-    """K is the kernel matrix and Y one-hot. Column j of F is a source's score for class owner[j]."""
+    """K is the kernel matrix and Y one-hot. Column j of F holds scores for class owner[j]."""
 
     def __init__(self, K: Array, Y: Array, F: Array, owner: Array, C: float) -> None:
         n = len(K)

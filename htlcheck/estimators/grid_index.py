@@ -82,8 +82,8 @@ def _bucket(X: Array, axes: Array, lines: tuple[Array, ...]) -> tuple[Array, Arr
     starts = np.zeros(total + 2, np.int64)
     for cell in cells:
         starts[cell + 2] += 1
-    for cell in range(2, total + 2):
-        starts[cell] += starts[cell - 1]
+    for i in range(2, total + 2):
+        starts[i] += starts[i - 1]
     order = np.empty(len(X), np.int64)
     for i in range(len(X)):
         order[starts[cells[i] + 1]] = i

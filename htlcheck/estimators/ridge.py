@@ -115,8 +115,8 @@ class KernelRidgeCV(_Ridge):
         self.gamma = gamma
         self.center = center
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Fit to X of shape (n, d) and y of shape (n,), with n ≥ 2."""
+    def fit(self, X: ArrayLike, y: ArrayLike, scored: Any = slice(None)) -> Self:
+        """Fit to X of shape (n, d) and y of shape (n,). Only the rows `scored` judge the grid."""
         X, y = training_data(self, X, y, rows=2)
         require_kernel(self.kernel, X)
         require_dense_memory(len(y), 4)
@@ -131,7 +131,7 @@ class KernelRidgeCV(_Ridge):
             self.lams_ = positive_grid("lams", scaled if self.lams is None else self.lams)
             values, vectors = eigh(K.T, overwrite_a=True, check_finite=False, driver="evd")
             residuals = _loo_residuals(values, vectors, labels, self.lams_, self.center)
-            rows.append(np.mean(residuals**2, axis=0))
+            rows.append(np.mean(residuals[scored] ** 2, axis=0))
             best = int(np.argmin(rows[-1]))
             if rows[-1][best] < least:
                 least, self.lam_, self.gamma_ = rows[-1][best], float(self.lams_[best]), gamma

@@ -44,8 +44,10 @@ def kernel_matrix(kernel: RidgeKernel, gamma: float, A: Array, B: Array) -> Arra
 
 def _custom_matrix(kernel: Callable[[Array, Array], Array], A: Array, B: Array) -> Array:
     """A callable may map two matrices to a matrix or, as in scikit-learn, two rows to a number."""
+    # Row counts unlike the number of columns, so that no shape fits by accident.
+    rows, columns = A.shape[1] + 1, A.shape[1] + 2
     try:
-        takes_matrices = np.shape(kernel(A[[0, 0]], B[[0, 0, 0]])) == (2, 3)
+        takes_matrices = np.shape(kernel(A[[0] * rows], B[[0] * columns])) == (rows, columns)
     except (ValueError, TypeError):
         takes_matrices = False
     K = np.array(kernel(A, B), dtype=float) if takes_matrices else cdist(A, B, kernel)

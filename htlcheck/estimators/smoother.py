@@ -94,8 +94,8 @@ class KernelSmootherCV(_Smoother):
         self.kernel = kernel
         self.center = center
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Fit to X of shape (n, d) and y of shape (n,), with n ≥ 2."""
+    def fit(self, X: ArrayLike, y: ArrayLike, scored: Any = slice(None)) -> Self:
+        """Fit to X of shape (n, d) and y of shape (n,). Only the rows `scored` judge the grid."""
         X, y = training_data(self, X, y, rows=2)
         grid = _default_bandwidths(X) if self.bandwidths is None else self.bandwidths
         self.bandwidths_ = positive_grid("bandwidths", grid)
@@ -106,7 +106,7 @@ class KernelSmootherCV(_Smoother):
             index = self._indexed(X, y, bandwidth)
             means = index.leave_one_out()
             predictions = np.where(np.isnan(means), mean_of_others, means)
-            error = float(np.mean((predictions - y) ** 2))
+            error = float(np.mean((predictions - y)[scored] ** 2))
             if not errors or error < min(errors):
                 self.bandwidth_, self._index, self.loo_predictions_ = bandwidth, index, predictions
             errors.append(error)
@@ -115,7 +115,7 @@ class KernelSmootherCV(_Smoother):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        # scikit-learn's test problem has nine noise dimensions, which a radial window cannot ignore.
+        # scikit-learn's test problem has nine noise dimensions, which a round window cannot drop.
         tags.regressor_tags.poor_score = True
         return tags
 

@@ -102,7 +102,7 @@ def _function_parts(function: FunctionType) -> list[Any]:
             used[name] = function.__globals__[name]
         elif instruction.opname == "IMPORT_NAME":
             spec = PathFinder.find_spec(name.partition(".")[0])
-            used[f"import {name}"] = _file_digest(spec and spec.origin)
+            used[f"import {name}"] = _file_digest(spec.origin if spec else None)
     return [function.__code__, function.__defaults__, function.__kwdefaults__, cells, used]
 
 

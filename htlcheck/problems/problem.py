@@ -27,6 +27,7 @@ class Problem:
     source_design: Design = field(default_factory=Design)
     target_design: Design = field(default_factory=Design)
     noise: Noise = field(default_factory=Noise)
+    source_noise: Noise = field(default_factory=Noise)
 
     def true_source(self, X: Array) -> Array:
         return _one_per_row(self.source, X, "source")
@@ -45,7 +46,7 @@ class Problem:
         self, rng: np.random.Generator, n: int, ordered: bool = False
     ) -> tuple[Array, Array]:
         X = self.source_design.draw(rng, n, self.dimension, ordered)
-        return X, self.noise.draw(rng, n) + self.true_source(X)
+        return X, self.source_noise.draw(rng, n) + self.true_source(X)
 
     def target_sample(
         self, rng: np.random.Generator, n: int, ordered: bool = False

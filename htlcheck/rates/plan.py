@@ -107,6 +107,7 @@ def _problem(study: Study) -> Problem:
         Design(**dict(spec.source_design)),
         Design(**dict(spec.target_design)),
         Noise(**dict(spec.noise)),
+        Noise(**dict(spec.source_noise or spec.noise)),
     )
 
 

@@ -27,7 +27,7 @@ SCHEMA = (
 
 
 class Store:
-    """Rows are keyed by a fingerprint of all that decides them, so a stale one is never asked for."""
+    """Rows are keyed by a fingerprint of all that decides them, so no stale one is asked for."""
 
     def __init__(self, folder: Path, create: bool = True) -> None:
         self.path = folder / FILENAME

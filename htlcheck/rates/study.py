@@ -53,7 +53,8 @@ def _sizes(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     span = SizeRange.model_validate(value)
-    sizes, size = [], float(span.start)
+    sizes: list[int] = []
+    size = float(span.start)
     while round(size) <= span.stop and len(sizes) <= limits.MAX_SIZES:
         sizes.append(round(size))
         size *= span.factor
@@ -137,6 +138,7 @@ class ProblemSpec(Table):
     source_design: DesignSpec = DesignSpec()
     target_design: DesignSpec = DesignSpec()
     noise: NoiseSpec = NoiseSpec()
+    source_noise: NoiseSpec | None = None
 
 
 class Schedule(Table):
@@ -255,7 +257,7 @@ class Study(Table):
     def _consistent(self) -> Self:
         if not self.sweeps and not self.claims:
             raise ValueError("a study needs at least one [[sweeps]] table")
-        names = [each.name for each in (*self.sweeps, *self.comparisons)]
+        names = [each.name for each in self.sweeps] + [each.name for each in self.comparisons]
         if repeated := [name for name in names if names.count(name) > 1]:
             raise ValueError(f"two sweeps or comparisons are named {repeated[0]!r}")
         sweeps = {sweep.name: sweep for sweep in self.sweeps}

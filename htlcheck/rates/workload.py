@@ -34,7 +34,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Workload:
-    """`measure(size, replicate)` at each cell. It must depend on nothing but itself and the cell."""
+    """`measure(size, replicate)` at each cell. Nothing else may decide its result."""
 
     id: str
     measure: Measure
@@ -82,7 +82,7 @@ def run_batch(batch: Batch) -> list[Row]:
     with _ONE_AT_A_TIME:
         measure, thread_pools = _unpacked(batch.pickled_measure)
         with thread_pools.limit(limits=1):
-            return [_run_cell(measure, cell) for cell in batch.cells]
+            return [run_cell(measure, cell) for cell in batch.cells]
 
 
 @lru_cache(maxsize=2)
@@ -95,7 +95,7 @@ def _unpacked(pickled_measure: bytes) -> tuple[Measure, ThreadpoolController]:
     return measure, ThreadpoolController()
 
 
-def _run_cell(measure: Measure, cell: Cell) -> Row:
+def run_cell(measure: Measure, cell: Cell) -> Row:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("ignore")
         warnings.simplefilter("always", UserWarning)

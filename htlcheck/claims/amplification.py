@@ -1,0 +1,100 @@
+"""Du, section 4.2: how much kernel ridge amplifies an error in its labels."""
+
+from typing import Any
+
+import numpy as np
+
+from htlcheck.arrays import Array
+from htlcheck.claims.claim import Check, Claim, Evidence
+from htlcheck.claims.implementation import Implementation
+from htlcheck.claims.search import ROUNDING, Inequality, Search
+from htlcheck.claims.stability import RIDGE_CASES, kernel_bound, movement
+
+INVERSE_LAMS = 4 ** np.arange(1, 7)
+# "Nearly tight" is read generously, as growth nearer to λ⁻² than to λ⁻¹.
+NEARLY_TIGHT = 1.5
+
+
+def _worst_amplification(model: Any, x: Array) -> float:
+    """The largest Δf(x_j)² / mean(δ²) over all δ, for j at the ends and in the middle.
+
+    By Cauchy-Schwarz the worst δ is row j of the hat matrix. That matrix is symmetric, so the
+    row is the fit to the j-th unit vector.
+    """
+    X, worst = x[:, None], 0.0
+    for j in {0, len(x) // 2, len(x) - 1}:
+        change = model.fit(X, (np.arange(len(x)) == j).astype(float)).predict(X)
+        moved = movement(model, X, np.zeros(len(x)), change, X[[j]])
+        worst = max(worst, moved**2 / float(np.mean(change**2)))
+    return worst
+
+
+class AmplificationGrowth(Check):
+    def run(self, implementation: Implementation, seed: int, quick: bool) -> Evidence:
+        def growth(kernel: str, design: Any) -> list[float]:
+            return [
+                _worst_amplification(implementation.ridge(1 / m, kernel, 1.0), design(m))
+                for m in INVERSE_LAMS.tolist()
+            ]
+
+        curves = {
+            "isolated points": growth("laplacian", lambda m: 100.0 * np.arange(m)),
+            "Brownian": growth("brownian", lambda m: np.arange(1, 4097) / 4096),
+            "Laplace": growth("laplacian", lambda m: np.linspace(0, 1, 4096)),
+            "RBF": growth("rbf", lambda m: np.linspace(0, 1, 256)),
+        }
+        # The conjecture is about small λ, so the exponent comes from the smaller half.
+        tail = np.log(INVERSE_LAMS[-3:])
+        exponents = {k: float(np.polyfit(tail, np.log(v[-3:]), 1)[0]) for k, v in curves.items()}
+        steepest = max(exponents, key=lambda name: exponents[name])
+        found = ", ".join(f"λ^−{exponent:.2f} ({name})" for name, exponent in exponents.items())
+        summary = (
+            f"The worst label change was solved for λ from 1/4 to 1/4096. It grows as {found}."
+        )
+        details = {"inverse_lams": INVERSE_LAMS.tolist(), "curves": curves, "exponents": exponents}
+        if exponents[steepest] >= NEARLY_TIGHT:
+            return Evidence("worst-case", "holds", summary, details=details)
+        pairs = zip(INVERSE_LAMS[:3].tolist(), curves[steepest], strict=False)
+        table = "; ".join(f"λ = 1/{m}: {worst:.4g} against λ⁻² = {m * m}" for m, worst in pairs)
+        text = (
+            f"The largest sup|Δf|²/mean(δ²), for the worst design ({steepest}), is at {table}. "
+            "By hand: for n = 1/λ isolated points K = I, so δ = (1, 0, …) moves the fit by "
+            "1/(1 + nλ) = ½, and the ratio is n/4 = 1/(4λ). That is the ceiling of the corrected "
+            "statement, which is proved for every kernel with k = 1 and every design."
+        )
+        witness = {"seed": seed, "quick": quick, "text": text}
+        return Evidence("worst-case", "refuted", summary, witness, details)
+
+
+def _bound(
+    impl: Implementation, X: Any, y: Any, queries: Any, change: Any, lam: float, kernel: str
+) -> Inequality:
+    points = np.array(X + queries)
+    k = kernel_bound(kernel, points)
+    moved = movement(impl.ridge(lam, kernel, 1.0), np.array(X), y, change, points)
+    right = k * float(np.mean(np.square(change))) / (4 * lam)
+    return Inequality(moved**2, right, "bound", ROUNDING * (1 + k / lam))
+
+
+CLAIMS = [
+    Claim(
+        "krr-amplification-printed",
+        "Du, §4.2, a conjecture",
+        "Kernel ridge amplifies the source's error by λ⁻², and this is nearly tight.",
+        "Nearly tight is read as: some design's worst case grows at least as λ^−1.5.",
+        AmplificationGrowth(),
+        r"\sup_\delta \frac{\sup_x |\Delta f(x)|^2}{\mathrm{mean}(\delta^2)} \approx \lambda^{-2}",
+        expected="refuted",
+        correction="krr-amplification",
+        remark="The authors offer tightness as a belief. λ⁻² remains a valid upper bound, so "
+        "Theorem 3 stands, and needs less source data than it asks for.",
+    ),
+    Claim(
+        "krr-amplification",
+        "Correction to Du, §4.2",
+        "A change δ of the labels moves kernel ridge by an amount of order 1/λ at most.",
+        "k = sup K(x, x).",
+        Search(RIDGE_CASES, _bound, examples=300),
+        r"\sup_x |\Delta f(x)|^2 \le \frac{k\,\mathrm{mean}(\delta^2)}{4\lambda}",
+    ),
+]

@@ -1,0 +1,141 @@
+"""Deterministic claims: a Hypothesis search, steered towards the tightest case."""
+
+import json
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import hypothesis
+import numpy as np
+from hypothesis import HealthCheck, Phase, Verbosity
+from hypothesis import strategies as st
+from numpy.typing import ArrayLike
+
+from htlcheck.claims.claim import Check, Evidence
+from htlcheck.claims.implementation import Implementation
+
+Case = dict[str, Any]
+
+#: Some dozens of rounding errors: the unit in which allowances are stated.
+ROUNDING = 64 * float(np.finfo(float).eps)
+QUICK_DIVISOR = 5
+
+
+@dataclass(frozen=True)
+class Inequality:
+    """left ≤ right, up to `slack` for rounding. `workings` spells a failure out for a reader."""
+
+    left: float
+    right: float
+    label: str = "bound"
+    slack: float = 0.0
+    workings: str = ""
+
+    @classmethod
+    def equal(
+        cls, actual: ArrayLike, expected: ArrayLike, allowance: float, label: str
+    ) -> "Inequality":
+        """Equality up to an allowance. Its ratio is the share of the allowance that was used."""
+        error = float(np.max(np.abs(np.subtract(actual, expected))))
+        return cls(error, allowance, f"{label} (error / rounding allowance)")
+
+    @property
+    def holds(self) -> bool:
+        return bool(self.left <= self.right + self.slack)
+
+    @property
+    def ratio(self) -> float:
+        """left / right; 0 where rounding would decide it."""
+        ratio = self.left / self.right if self.right > 1e6 * self.slack else 0.0
+        return float(ratio) if math.isfinite(ratio) else 0.0
+
+
+class _Refuted(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Search(Check):
+    """Look for a case that breaks an inequality, and shrink it.
+
+    `cases` is a strategy for dictionaries of plain data, or a dictionary of strategies.
+    `evaluate(implementation, **case)` returns one `Inequality` or several.
+    """
+
+    cases: st.SearchStrategy[Case] | dict[str, st.SearchStrategy[Any]]
+    evaluate: Callable[..., Inequality | list[Inequality]]
+    examples: int = 200
+    name: str = ""
+
+    def run(self, implementation: Implementation, seed: int, quick: bool) -> Evidence:
+        tightest: dict[str, float] = {}
+        seen: set[str] = set()
+        failures: list[tuple[Case, Inequality]] = []
+
+        @hypothesis.seed(seed)
+        @hypothesis.settings(
+            max_examples=max(1, self.examples // QUICK_DIVISOR) if quick else self.examples,
+            phases=(Phase.generate, Phase.target, Phase.shrink),
+            database=None,
+            deadline=None,
+            derandomize=False,
+            report_multiple_bugs=False,
+            suppress_health_check=list(HealthCheck),
+            verbosity=Verbosity.quiet,
+        )
+        @hypothesis.given(
+            st.fixed_dictionaries(self.cases) if isinstance(self.cases, dict) else self.cases
+        )
+        def search(case: Case) -> None:
+            text = json.dumps(case, allow_nan=False)
+            inequalities = self._inequalities(implementation, case)
+            if inequalities and not failures:
+                seen.add(text)
+            for each in inequalities:
+                tightest[each.label] = max(tightest.get(each.label, -math.inf), each.ratio)
+                if not each.holds:
+                    failures.append((json.loads(text), each))
+                    raise _Refuted
+            if inequalities:
+                hypothesis.target(inequalities[0].ratio)
+
+        try:
+            search()
+        except _Refuted:
+            # Hypothesis ends by replaying the smallest failure.
+            return self._refutation(*failures[-1], cases=len(seen))
+        if not seen:
+            return Evidence("search", "inconclusive", "No case met the assumptions.")
+        ratios = "; ".join(f"{label} {ratio:.3g}" for label, ratio in tightest.items())
+        return Evidence(
+            "search",
+            "holds",
+            f"{self._title}No counterexample in {len(seen)} cases. Tightest ratio: {ratios}.",
+            details={"cases": len(seen), "tightest": tightest},
+        )
+
+    def replay(self, implementation: Implementation, witness: dict[str, Any]) -> Evidence:
+        for each in self._inequalities(implementation, witness["case"]):
+            if not each.holds:
+                return self._refutation(witness["case"], each, cases=1)
+        return Evidence("search", "inconclusive", "The stored case no longer breaks the claim.")
+
+    @property
+    def _title(self) -> str:
+        return f"{self.name}: " if self.name else ""
+
+    def _inequalities(self, implementation: Implementation, case: Case) -> list[Inequality]:
+        found = self.evaluate(implementation, **case)
+        return [found] if isinstance(found, Inequality) else list(found)
+
+    def _refutation(self, case: Case, broken: Inequality, cases: int) -> Evidence:
+        left, right = (float(v) if math.isfinite(v) else None for v in (broken.left, broken.right))
+        sides = f"{broken.label}: {broken.left:.6g} is not at most {broken.right:.6g}."
+        return Evidence(
+            "search",
+            "refuted",
+            f"{self._title}A counterexample was found at case {cases}, and shrunk.",
+            {"case": case, "left": left, "right": right, "text": broken.workings or sides},
+            {"cases": cases, "tightest": {broken.label: broken.ratio}},
+        )

@@ -1,0 +1,88 @@
+"""Hypothesis strategies for the claims. They give plain data, so a case can be stored as JSON.
+
+Numbers are built from integers below 100. So shrunk cases can be checked by hand, and Hypothesis
+never swaps in the larger constants that it harvests from whichever modules a process has loaded,
+which would make a search depend on more than its seed.
+"""
+
+from typing import Any
+
+from hypothesis import strategies as st
+
+from htlcheck.transformations.base import Transformation
+from htlcheck.transformations.builtin import (
+    ExpScale,
+    LogOffset,
+    NonTransfer,
+    Offset,
+    Scale,
+    SqrtOffset,
+)
+
+Case = dict[str, Any]
+
+
+def fractions(low: float, high: float, denominator: int = 8) -> st.SearchStrategy[float]:
+    """Multiples of 1/denominator from low to high."""
+    numerators = st.integers(round(low * denominator), round(high * denominator))
+    return numerators.map(lambda k: k / denominator)
+
+
+def powers(low: int, high: int, base: float = 2.0) -> st.SearchStrategy[float]:
+    """base^low … base^high."""
+    return st.integers(low, high).map(lambda k: base**k)
+
+
+def magnitudes(decades: int = 6) -> st.SearchStrategy[float]:
+    """Numbers of either sign, over many decades and not exact in binary."""
+    return st.builds(
+        lambda m, scale: m * scale, fractions(-9, 9, 7), powers(-decades, decades, 10.0)
+    )
+
+
+def vectors(elements: st.SearchStrategy[Any], size: int) -> st.SearchStrategy[list[Any]]:
+    return st.lists(elements, min_size=size, max_size=size)
+
+
+def designs(n: int, dimension: int) -> st.SearchStrategy[list[list[float]]]:
+    """n points of [0, 2]^d, on a lattice coarse enough for ties and for points on window edges."""
+    return vectors(vectors(fractions(0, 2, 16), dimension), n)
+
+
+@st.composite
+def samples(draw: st.DrawFn, min_size: int = 1, max_size: int = 6, max_dimension: int = 2) -> Case:
+    """A small regression sample: X, y and queries."""
+    n, dimension = draw(st.integers(min_size, max_size)), draw(st.integers(1, max_dimension))
+    return {
+        "X": draw(designs(n, dimension)),
+        "y": draw(vectors(fractions(-2, 2), n)),
+        "queries": draw(designs(2, dimension)),
+    }
+
+
+@st.composite
+def label_changes(
+    draw: st.DrawFn, min_size: int = 1, max_size: int = 6, max_dimension: int = 2
+) -> Case:
+    """A sample, and a `change` of its labels, as in Du's Eq. 1."""
+    sample = draw(samples(min_size, max_size, max_dimension))
+    return {**sample, "change": draw(vectors(fractions(-2, 2), len(sample["y"])))}
+
+
+def with_parameters(
+    base: st.SearchStrategy[Case], **more: st.SearchStrategy[Any]
+) -> st.SearchStrategy[Case]:
+    return st.builds(lambda case, extra: {**case, **extra}, base, st.fixed_dictionaries(more))
+
+
+def transformation_inputs(G: Transformation) -> st.SearchStrategy[tuple[float, float]]:
+    """Pairs (a, b) within the declared ranges of G."""
+    return st.tuples(st.floats(*G.a_range), st.floats(*G.b_range))
+
+
+def transformations() -> st.SearchStrategy[Transformation]:
+    """The built-in transformations, with varied α."""
+    with_alpha = [st.builds(kind, fractions(-3, 3)) for kind in (Offset, Scale, ExpScale)]
+    return st.one_of(
+        *with_alpha, *(st.builds(kind) for kind in (NonTransfer, SqrtOffset, LogOffset))
+    )

@@ -1,0 +1,260 @@
+"""The `htlcheck` command. The library loads only once a command runs, so --help is quick."""
+
+import io
+import json
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import htlcheck
+from htlcheck.cli.display import progress_bar, say, show_outcome, show_table
+from htlcheck.errors import InputError, describe
+
+app = typer.Typer(
+    help="Referee the theory of hypothesis transfer learning. Exit status: 0 when all is as "
+    "expected, 1 when a verdict is not, 2 for bad input.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Out = Annotated[Path, Option(metavar="DIR", help="The folder for the report and the store.")]
+Quick = Annotated[bool, Option("--quick", help="A short run with little evidence, for CI.")]
+Seed = Annotated[int, Option(metavar="N", min=0, help="Fixes all randomness.")]
+Jobs = Annotated[int | None, Option(metavar="N", help="Local workers; by default one per core.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
+Decimal = Annotated[str | None, Option(metavar="MARK", help="The decimal mark, where unclear.")]
+Drop = Annotated[list[str] | None, Option(metavar="COLUMN", help="Ignore a column. Repeatable.")]
+REPORTS = Path("reports")
+
+
+@contextmanager
+def _explained(expected: tuple[type[Exception], ...] = (Exception,)) -> Iterator[None]:
+    try:
+        yield
+    except expected as error:
+        if os.environ.get("HTLCHECK_TRACEBACK"):
+            raise
+        say(f"Error: {describe(error)}", error=True)
+        raise typer.Exit(2) from None
+    except KeyboardInterrupt:
+        say("Interrupted. Finished replicates are kept, and the same command resumes.", error=True)
+        raise typer.Exit(130) from None
+
+
+def _conclude(job: Callable[[Any], Any]) -> None:
+    """Run `job(progress)`, show its outcome, and set the exit status."""
+    with _explained(), progress_bar() as progress:
+        outcome = job(progress)
+    show_outcome(outcome)
+    raise typer.Exit(0 if outcome.as_expected else 1)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        say(f"htlcheck {htlcheck.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def run(
+    studies: Annotated[list[str] | None, Argument(metavar="[STUDY|FILE.toml]...")] = None,
+    out: Out = REPORTS,
+    quick: Quick = False,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Run rate studies; with none named, all claims and built-in studies."""
+    _conclude(
+        lambda progress: htlcheck.run(
+            studies or (), out=out, quick=quick, seed=seed, jobs=jobs, scheduler=scheduler,
+            progress=progress,
+        )
+    )  # fmt: skip
+
+
+@app.command()
+def claims(
+    ids: Annotated[list[str] | None, Argument(metavar="[ID|FILE.py:NAME]...")] = None,
+    out: Out = REPORTS,
+    quick: Quick = False,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+) -> None:
+    """Check the papers' claims, or your own."""
+    _conclude(
+        lambda progress: htlcheck.run_claims(
+            ids or (), out=out, quick=quick, seed=seed, jobs=jobs, progress=progress
+        )
+    )
+
+
+@app.command()
+def check(
+    transformation: Annotated[str, Argument(metavar="FILE.py:NAME")],
+    out: Out = REPORTS,
+    noise_sd: Annotated[
+        float | None, Option(help="The noise that the labels must cope with.")
+    ] = None,
+    quick: Quick = False,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+) -> None:
+    """Test a transformation's assumptions, then measure its rates."""
+    _conclude(
+        lambda progress: htlcheck.run_check(
+            transformation, out=out, noise_sd=noise_sd, quick=quick, seed=seed, jobs=jobs,
+            progress=progress,
+        )
+    )  # fmt: skip
+
+
+@app.command()
+def rate(
+    table: Annotated[Path, Argument(metavar="TABLE")],
+    size: Annotated[str, Option(metavar="COLUMN", help="The sample sizes.")],
+    risk: Annotated[str, Option(metavar="COLUMN", help="The errors, one row per replicate.")],
+    group: Annotated[str | None, Option(metavar="COLUMN", help="Fit each group apart.")] = None,
+    predicted: Annotated[
+        float | None, Option(metavar="P", help="The exponent, such as -0.5.")
+    ] = None,
+    tolerance: Annotated[float, Option(help="How far from P still matches.")] = 0.05,
+    log_power: Annotated[float, Option(help="The power of a known factor log n.")] = 0.0,
+    decimal: Decimal = None,
+    out: Out = REPORTS,
+) -> None:
+    """Give the verdict for a CSV or TSV of sizes and errors."""
+    _conclude(
+        lambda _: htlcheck.run_rate(
+            table, size, risk, group=group, predicted=predicted, tolerance=tolerance,
+            log_power=log_power, decimal=decimal, out=out,
+        )
+    )  # fmt: skip
+
+
+@app.command()
+def experiment(
+    name: Annotated[str, Argument(metavar="kin|subjects|office")],
+    data: Annotated[
+        Path | None, Option(metavar="DIR", help="The data sets; or set HTLCHECK_DATA.")
+    ] = None,
+    table: Annotated[Path | None, Option(metavar="FILE", help="subjects: your own table.")] = None,
+    subject: Annotated[str | None, Option(metavar="COLUMN", help="Its subject column.")] = None,
+    target: Annotated[str | None, Option(metavar="COLUMN", help="Its column to predict.")] = None,
+    drop: Drop = None,
+    decimal: Decimal = None,
+    out: Out = REPORTS,
+    quick: Quick = False,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Reproduce one of the papers' experiments on real data."""
+    _conclude(
+        lambda progress: htlcheck.run_experiment(
+            name, data=data, table=table, subject=subject, target=target, drop=drop or (),
+            decimal=decimal, out=out, quick=quick, seed=seed, jobs=jobs, scheduler=scheduler,
+            progress=progress,
+        )
+    )  # fmt: skip
+
+
+@app.command()
+def compare(
+    source: Annotated[Path, Argument(metavar="SOURCE")],
+    target: Annotated[str, Option(metavar="COLUMN", help="The column to predict.")],
+    target_table: Annotated[
+        str | None,
+        Argument(metavar="TARGET", help="The target's table or, with --group, its value there."),
+    ] = None,
+    group: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="SOURCE holds both domains; this tells them apart."),
+    ] = None,
+    drop: Drop = None,
+    decimal: Decimal = None,
+    out: Out = REPORTS,
+    quick: Quick = False,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Find out whether transfer helps on your own tables."""
+    _conclude(
+        lambda progress: htlcheck.run_compare(
+            source, target_table, target=target, group=group, drop=drop or (), decimal=decimal,
+            out=out, quick=quick, seed=seed, jobs=jobs, scheduler=scheduler, progress=progress,
+        )
+    )  # fmt: skip
+
+
+@app.command("list")
+def list_built_ins() -> None:
+    """List the built-in studies, claims, experiments and transformations."""
+    for kind, entries in htlcheck.catalogue().items():
+        show_table(
+            kind.capitalize(), ["Name", "What it is"], [list(each) for each in entries.items()]
+        )
+
+
+@app.command()
+def new(name: Annotated[str, Argument(metavar="[NAME]")] = "my_study") -> None:
+    """Write a commented study and transformation to start from."""
+    with _explained():
+        study, code = htlcheck.new_study(name)
+    say(f"Wrote {study} and {code}. Next:\n  htlcheck check {code}:G\n  htlcheck run {study}")
+
+
+@app.command()
+def report(
+    folder: Annotated[Path | None, Argument(metavar="[DIR]", help="The same as --out.")] = None,
+    out: Out = REPORTS,
+    jobs: Jobs = None,
+) -> None:
+    """Redraw a folder's report from its store."""
+    _conclude(lambda _: htlcheck.redraw_report(folder or out, jobs=jobs))
+
+
+@app.command()
+def replay(
+    id: Annotated[str, Argument(metavar="STUDY/SWEEP|CLAIM")],
+    size: Annotated[int | None, Option(metavar="N", help="The replicate's size.")] = None,
+    replicate: Annotated[int, Option(metavar="R", help="Its number, from 0.")] = 0,
+    out: Out = REPORTS,
+) -> None:
+    """Rerun one replicate or one witness in this process, for a debugger."""
+    # An error in the replicate itself keeps its traceback: seeing it is the point.
+    with _explained((InputError, OSError)):
+        result = htlcheck.replay(id, size=size, replicate=replicate, out=out)
+    if isinstance(result, dict):
+        say(json.dumps(result, indent=1, ensure_ascii=False))
+    else:
+        say(str(result))
+        raise typer.Exit(0 if result.verdict == "refuted" else 1)
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    # Hypothesis would otherwise leave a cache folder wherever the command is run.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", scratch)
+        app(prog_name="htlcheck")

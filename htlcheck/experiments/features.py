@@ -1,0 +1,151 @@
+"""From users' tables to numbers: sampling rows, matching columns, and treating the awkward ones."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from htlcheck.arrays import Array
+from htlcheck.errors import InputError, suggestion
+from htlcheck.inputs.numbers import is_missing, numeric_columns, readings
+from htlcheck.inputs.tables import Line, TextTable, normalised
+
+MAX_LEVELS = 12
+MAX_GROUPS = 500
+
+
+@dataclass
+class Sample:
+    """At most a fixed number of a table's rows, drawn evenly from `total`."""
+
+    table: TextTable
+    rows: list[Line] = field(default_factory=list)
+    total: int = 0
+
+
+@dataclass(frozen=True)
+class Features:
+    """One (X, y) for each sample, with the same standardised columns."""
+
+    data: list[tuple[Array, Array]]
+    names: list[str]
+    notes: list[str]
+
+
+def sample_rows(
+    table: TextTable,
+    target: str,
+    group_of: Callable[[list[str]], str],
+    most: int,
+    rng: np.random.Generator,
+) -> tuple[dict[str, Sample], list[str]]:
+    """A reservoir sample of each group, in one pass and bounded memory; and a note on lost rows."""
+    samples: dict[str, Sample] = {}
+    label, unlabelled = table.position(target), 0
+    for line, cells in table.rows():
+        if is_missing(cells[label]):
+            unlabelled += 1
+            continue
+        sample = samples.setdefault(group_of(cells), Sample(table))
+        if len(samples) > MAX_GROUPS:
+            raise InputError(f"{table.path} has more groups than the limit of {MAX_GROUPS}")
+        sample.total += 1
+        if len(sample.rows) < most:
+            sample.rows.append((line, cells))
+        elif (slot := int(rng.integers(sample.total))) < most:
+            sample.rows[slot] = (line, cells)
+    note = f"{unlabelled:,} rows of {table.path.name} have no {target!r} and were left out."
+    return samples, [note] * bool(unlabelled)
+
+
+def prepare(
+    samples: list[Sample], target: str, ignored: Iterable[str], decimal: str | None
+) -> Features:
+    """No step looks at the labels."""
+    names, notes = _shared_columns(samples, target, list(ignored))
+    text = [name for name in names if _is_text(samples, name)]
+    numeric = [name for name in names if name not in text]
+    parsed = []
+    for sample in samples:
+        positions = [sample.table.position(name) for name in (target, *numeric)]
+        parsed.append(list(numeric_columns(sample.table, sample.rows, positions, decimal).values()))
+    columns = {name: [each[i] for each in parsed] for i, name in enumerate(numeric, start=1)}
+    for name in text:
+        cells = [np.array([c.casefold() for c in _cells([sample], name)]) for sample in samples]
+        levels = np.unique(np.concatenate(cells))
+        if len(levels) > MAX_LEVELS:
+            notes.append(
+                f"The text column {name!r} has more than {MAX_LEVELS} values and was left out."
+            )
+            continue
+        notes.append(f"The text column {name!r} became one indicator for each of its values.")
+        columns.update(
+            {f"{name} = {level}": [1.0 * (c == level) for c in cells] for level in levels}
+        )
+    kept = {}
+    for name, parts in columns.items():
+        if (scaled := _standardised(name, parts, notes, rescale=name in numeric)) is not None:
+            kept[name] = scaled
+    if not kept:
+        raise InputError(f"no usable input column is left beside {target!r}. {' '.join(notes)}")
+    data = [
+        (np.column_stack([c[i] for c in kept.values()]), own[0]) for i, own in enumerate(parsed)
+    ]
+    return Features(data, list(kept), notes)
+
+
+def _shared_columns(
+    samples: list[Sample], target: str, ignored: list[str]
+) -> tuple[list[str], list[str]]:
+    headers = [{normalised(name): name for name in s.table.header} for s in samples]
+    everywhere = {key: name for header in reversed(headers) for key, name in header.items()}
+    for name in ignored:
+        if normalised(name) not in everywhere:
+            raise InputError(f"no column {name!r} to drop; {suggestion(name, everywhere.values())}")
+    wanted = sorted(set(everywhere) - set(map(normalised, [target, *ignored])))
+    shared = [key for key in wanted if key and all(key in header for header in headers)]
+    notes = [
+        f"The column {everywhere[key]!r} is not in both tables and was left out."
+        if key
+        else "A column without a name was left out."
+        for key in wanted
+        if key not in shared
+    ]
+    return [everywhere[key] for key in shared], notes
+
+
+def _cells(samples: list[Sample], name: str) -> list[str]:
+    positions = [sample.table.position(name) for sample in samples]
+    return [
+        cells[i] for sample, i in zip(samples, positions, strict=True) for _, cells in sample.rows
+    ]
+
+
+def _is_text(samples: list[Sample], name: str) -> bool:
+    """A few words among numbers are mistakes, which reading the column as numbers will name."""
+    is_number = Counter(
+        bool(readings(cell)) for cell in _cells(samples, name) if not is_missing(cell)
+    )
+    return is_number[False] > is_number[True]
+
+
+def _standardised(
+    name: str, parts: list[Array], notes: list[str], rescale: bool
+) -> list[Array] | None:
+    present = [part[~np.isnan(part)] for part in parts]
+    if any(values.size == 0 for values in present):
+        notes.append(f"The column {name!r} is empty in a table and was left out.")
+        return None
+    if all(np.ptp(values) == 0 for values in present):
+        notes.append(f"The column {name!r} is constant and was left out.")
+        return None
+    pooled = np.concatenate(present)
+    if missing := sum(map(len, parts)) - len(pooled):
+        notes.append(f"{missing:,} missing values of {name!r} were replaced by its median.")
+    centre, size = np.median(pooled), np.abs(pooled).max()
+    # Each table weighs alike, so that a large source does not set the target's units.
+    unit = (
+        size * np.sqrt(np.mean([np.var(values / size) for values in present])) if rescale else 1.0
+    )
+    return [np.nan_to_num(part - centre) / unit for part in parts]

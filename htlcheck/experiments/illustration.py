@@ -1,0 +1,76 @@
+"""The pictures of Du's Figure 1, redrawn from a simulation."""
+
+from typing import Any
+
+import numpy as np
+
+from htlcheck.arrays import Array
+from htlcheck.estimators.smoother import KernelSmootherCV
+from htlcheck.estimators.transfer import TransferRegressor
+from htlcheck.problems.functions import doppler, sine
+from htlcheck.problems.problem import Problem
+from htlcheck.problems.sampling import Noise
+from htlcheck.rates.seeding import stream
+from htlcheck.transformations.builtin import Offset, Scale
+
+N_SOURCE, N_TARGET = 10_000, 100
+
+
+def figure_1(seed: int) -> dict[str, Any]:
+    quiet = Noise(sd=0.1)
+    examples = (
+        (
+            "Sine, offset",
+            1.0,
+            Problem(sine, lambda X: 4 * np.pi * X[:, 0], Offset(), noise=Noise(sd=0.5)),
+        ),
+        (
+            "Doppler, offset",
+            0.4,
+            Problem(doppler, lambda X: X[:, 0], Offset(), noise=quiet, source_noise=quiet),
+        ),
+        (
+            "Doppler, scale",
+            0.4,
+            Problem(
+                doppler, lambda X: 5 + 0 * X[:, 0], Scale(1.0), noise=quiet, source_noise=quiet
+            ),
+        ),
+    )
+    panels, risks = [], []
+    for title, right, problem in examples:
+        rng = stream(seed, N_TARGET, 0, title)
+        X, y = problem.target_sample(rng, N_TARGET)
+        transfer = TransferRegressor(KernelSmootherCV(), KernelSmootherCV(), problem.transformation)
+        transfer.fit(X, y, *problem.source_sample(rng, N_SOURCE))
+        alone = KernelSmootherCV().fit(X, y)
+        x, shown = right * np.linspace(0, 1, 240)[:, None] ** 1.5, X[:, 0] <= right
+        series = [
+            _series("target data", X[shown], y[shown], "points"),
+            _series("true target", x, problem.true_target(x), "truth"),
+            _series("transfer", x, transfer.predict(x), "line"),
+            _series("target only", x, alone.predict(x), "line"),
+        ]
+        panels.append({"title": title, "x_label": "x", "y_label": "y", "series": series})
+        points = problem.integration_points(rng)
+        with_source, without = (problem.excess_risk(m.predict, points) for m in (transfer, alone))
+        risks.append(f"{title.lower()}, {with_source:.2g} against {without:.2g}")
+    caption = (
+        f"Kernel smoothing with leave-one-out bandwidths, n_so = {N_SOURCE:,} and n_ta = "
+        f"{N_TARGET}. The targets are sin(4πx) + 4πx, Doppler + x, and 5·(Doppler + 1); the "
+        "shift keeps the scale transformation away from zero. Excess risk of transfer against "
+        f"target-only, on this one sample: {'; '.join(risks)}."
+    )
+    return {
+        "title": "Du's Figure 1, redrawn",
+        "figures": [{"name": "figure-1", "caption": caption, "panels": panels}],
+    }
+
+
+def _series(label: str, X: Array, y: Array, style: str) -> dict[str, Any]:
+    return {
+        "label": label,
+        "x": X[:, 0].round(4).tolist(),
+        "y": y.round(3).tolist(),
+        "style": style,
+    }

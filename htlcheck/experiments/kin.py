@@ -1,0 +1,146 @@
+"""Du's Table 1: transfer from kin-8fm to kin-8nh."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from htlcheck.arrays import Array
+from htlcheck.experiments import published, summary
+from htlcheck.experiments.datasets import load_dataset
+from htlcheck.experiments.methods import COUNTERPARTS, METHODS, Source, fit_methods, held_out_errors
+from htlcheck.rates.records import Record
+from htlcheck.rates.seeding import stream
+from htlcheck.rates.workload import Row, Workload, grid
+
+N_SOURCE, N_TEST = 320, 2000
+REPEATS, QUICK_REPEATS = 20, 3
+BOX_PLOT_FROM = 40
+
+
+@dataclass(frozen=True)
+class KinTrial:
+    """Both arrays have the label in their first column."""
+
+    source: Array
+    target: Array
+    seed: int
+
+    def split(self, size: int, replicate: int) -> tuple[Array, Array, Array]:
+        """Row numbers: of the source, of the target's training set and of its test set."""
+        rng = stream(self.seed, size, replicate, "kin")
+        order = rng.permutation(len(self.target))
+        return (
+            rng.permutation(len(self.source))[:N_SOURCE],
+            order[:size],
+            order[size : size + N_TEST],
+        )
+
+    def __call__(self, size: int, replicate: int) -> dict[str, Any]:
+        of_source, of_training, of_test = self.split(size, replicate)
+        source, train, test = self.source[of_source], self.target[of_training], self.target[of_test]
+        fits = fit_methods(Source(source[:, 1:], source[:, 0]), train[:, 1:], train[:, 0])
+        return held_out_errors(fits, test[:, 1:], test[:, 0])
+
+
+def kin_experiment(data: str | Path | None, seed: int, quick: bool) -> summary.Experiment:
+    files, credit = load_dataset("kin", data)
+    source, target = (np.loadtxt(files[n], delimiter=",", skiprows=1) for n in ("kin8fm", "kin8nh"))
+    cells = grid(published.KIN_SIZES, QUICK_REPEATS if quick else REPEATS)
+    support = (
+        f"The source's inputs span ±{np.abs(source[:, 1:]).max():.3f} and the target's "
+        f"±{np.abs(target[:, 1:]).max():.3f}, so this experiment lies outside the support "
+        "conditions of Theorems 2 and 3."
+    )
+    return summary.Experiment(
+        "Du's Table 1: kin-8fm to kin-8nh",
+        [Workload("kin", KinTrial(source, target, seed), cells, lambda n: 1 + n / 80)],
+        lambda rows: _summarise(rows[0], float(target[:, 0].var())),
+        [support, credit],
+    )
+
+
+def _summarise(rows: list[Row], variance: float) -> dict[str, Any]:
+    sizes = published.KIN_SIZES
+    errors = {method: summary.by_size(rows, method) for method in METHODS}
+    scores = [
+        _beside_paper(summary.score(method, size, "mse", errors[method][i]))
+        for method in METHODS
+        for i, size in enumerate(sizes)
+    ]
+    gains = [
+        summary.gain(method, baseline, size, errors[baseline][i] - errors[method][i])
+        for method, baseline in COUNTERPARTS.items()
+        for i, size in enumerate(sizes)
+    ]
+    printed = [each for each in scores if "paper" in each]
+    differing = [each for each in printed if not each["agrees"]]
+    lower = sum(each["mean"] < each["paper"]["mean"] for each in differing)
+    findings = [each["finding"] for each in gains]
+    shown = [i for i, size in enumerate(sizes) if size >= BOX_PLOT_FROM]
+    boxes = [
+        {"label": m, "values": errors[m][shown].tolist()} for m in METHODS if "Source" not in m
+    ]
+    axes = {"x_label": "n_ta", "y_label": "mean squared error"}
+    section = {
+        "title": "Mean squared error",
+        "paragraphs": [
+            f"Each of {errors['CDM'].shape[1]} repeats draws {N_SOURCE} source rows, n_ta target "
+            f"rows and {N_TEST:,} other target rows for testing. α, bandwidths and penalties are "
+            "tuned by leave-one-out on the training rows, where the paper used 10 folds. "
+            "TransferSelector chooses among no transfer, the offsets and the scales, with KRR. "
+            f"Predicting the target's mean would score {variance:.4f}."
+        ],
+        "figures": [
+            {
+                "name": "kin-box-plot",
+                "caption": "Quartiles and medians over the repeats, as in Du's Figure 2(a).",
+                "panels": [{**axes, "groups": [str(sizes[i]) for i in shown], "boxes": boxes}],
+            }
+        ],
+        "tables": [
+            summary.scores_table(
+                "kin",
+                "Mean ± standard deviation, by n_ta",
+                scores,
+                lambda s: f"{s['mean']:.3f} ± {s['sd']:.3f}",
+            ),
+            {
+                "name": "kin-against-paper",
+                "caption": (
+                    "Beside the paper: ours agrees when it lies within the "
+                    "paper's standard deviation"
+                ),
+                "header": ["Method", "n_ta", "Ours", "Paper", "Agrees"],
+                "rows": [_comparison_row(each) for each in printed],
+            },
+            summary.gains_table(gains, "Does transfer beat target-only? Paired over the repeats"),
+        ],
+    }
+    answer = (
+        f"{len(printed) - len(differing)} of the paper's {len(printed)} entries agree with ours "
+        f"within its standard deviation; of the others, ours is lower in {lower} and higher in "
+        f"{len(differing) - lower}. Transfer beats target-only in {findings.count('helps')} of "
+        f"{len(gains)} paired comparisons and loses in {findings.count('hurts')}."
+    )
+    return {"scores": scores, "gains": gains, "sections": [section], "answer": answer}
+
+
+def _beside_paper(score: Record) -> Record:
+    if (score["method"], score["size"]) not in published.KIN:
+        return score
+    mean, sd = published.KIN[score["method"], score["size"]]
+    return {**score, "paper": {"mean": mean, "sd": sd}, "agrees": abs(score["mean"] - mean) <= sd}
+
+
+def _comparison_row(score: Record) -> list[str]:
+    ours, paper = ("{mean:.3f} ± {sd:.3f}".format(**each) for each in (score, score["paper"]))
+    side = "lower" if score["mean"] < score["paper"]["mean"] else "higher"
+    return [
+        score["method"],
+        str(score["size"]),
+        ours,
+        paper,
+        "yes" if score["agrees"] else f"no, {side}",
+    ]

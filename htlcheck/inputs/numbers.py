@@ -1,0 +1,77 @@
+"""Numbers as spreadsheets write them, with no guess where the decimal mark is unclear."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from htlcheck.arrays import Array
+from htlcheck.errors import InputError, require_choice
+from htlcheck.inputs.tables import Line, TextTable
+
+MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"}
+_TIDY = str.maketrans({"−": "-", **dict.fromkeys(" \u00a0\u202f\u2009'’")})
+
+
+def _pattern(mark: str, grouping: str) -> re.Pattern[str]:
+    whole = rf"(\d+|[1-9]\d{{0,2}}([{grouping}]\d{{3}})+)"
+    return re.compile(rf"[+-]?({whole}([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?%?")
+
+
+_SPELLINGS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+
+
+def is_missing(cell: str) -> bool:
+    return cell.casefold() in MISSING
+
+
+def readings(cell: str) -> dict[str, float]:
+    """The cell's value under each decimal mark that fits it. Text has none."""
+    text = cell.translate(_TIDY)
+    found = {}
+    for mark, spelling in _SPELLINGS.items():
+        if spelling.fullmatch(text):
+            plain = text.replace("," if mark == "." else ".", "").replace(",", ".")
+            found[mark] = float(plain.rstrip("%")) / (100 if text.endswith("%") else 1)
+    return found
+
+
+def numeric_columns(
+    table: TextTable, rows: list[Line], positions: Iterable[int], decimal: str | None
+) -> dict[int, Array]:
+    """Each column as numbers, with NaN for a missing cell.
+
+    "1,024" is read by the mark that the unambiguous cells of these columns use.
+    """
+    columns = list(positions)
+    if decimal is not None:
+        marks = {require_choice("decimal mark", decimal, _SPELLINGS)}
+    else:
+        fits = (readings(cells[i]) for i in columns for _, cells in rows)
+        marks = {mark for fit in fits if len(fit) == 1 for mark in fit}
+    return {
+        i: np.array([_number(table, line, cells[i], i, marks, decimal) for line, cells in rows])
+        for i in columns
+    }
+
+
+def _number(
+    table: TextTable, line: int, cell: str, column: int, marks: set[str], decimal: str | None
+) -> float:
+    if is_missing(cell):
+        return np.nan
+    fits = readings(cell)
+    if len(set(fits.values())) > 1 or decimal:
+        # With no sign either way, a point is a decimal point, unless semicolons hint at commas.
+        usual = {"."} if "." in cell and table.separator != ";" else set(_SPELLINGS)
+        fits = {mark: value for mark, value in fits.items() if mark in (marks or usual)}
+    values = set(fits.values())
+    if len(values) == 1 and np.isfinite(value := values.pop()):
+        return value
+    place = f"{table.path}, line {line}, column {table.header[column]!r}"
+    if len(values) > 1:
+        raise InputError(
+            f"{place}: {cell!r} is ambiguous. Name the decimal mark, with "
+            "--decimal . or --decimal ,"
+        )
+    raise InputError(f"{place}: {cell!r} is not a finite number")

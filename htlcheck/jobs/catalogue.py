@@ -1,0 +1,16 @@
+"""`htlcheck list`: what is built in."""
+
+from htlcheck.claims.ledger import LEDGER
+from htlcheck.jobs.experiments import EXPERIMENTS
+from htlcheck.rates.loading import built_in_studies, load_study
+from htlcheck.transformations.builtin import BUILT_IN
+
+
+def catalogue() -> dict[str, dict[str, str]]:
+    """The built-in studies, claims, experiments and transformations, each with a description."""
+    return {
+        "studies": {name: load_study(name).title for name in built_in_studies()},
+        "claims": {claim.id: claim.statement for claim in LEDGER.values()},
+        "experiments": dict(EXPERIMENTS),
+        "transformations": {name: (kind.__doc__ or "").strip() for name, kind in BUILT_IN.items()},
+    }

@@ -1,0 +1,147 @@
+"""`htlcheck experiment` and `htlcheck compare`."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from htlcheck.errors import InputError, require_choice, require_count
+from htlcheck.experiments.comparison import comparison_experiment
+from htlcheck.experiments.domains import read_domains
+from htlcheck.experiments.kin import kin_experiment
+from htlcheck.experiments.office import office_experiment
+from htlcheck.experiments.subjects import parkinsons_experiment, subjects_experiment
+from htlcheck.experiments.summary import Experiment
+from htlcheck.jobs.outcome import Outcome, command_line, replicate_rows, results_document
+from htlcheck.jobs.session import Session, open_session, require_not_overwritten
+from htlcheck.rates.runner import Progress
+from htlcheck.rates.workload import Measure, first_failure
+
+EXPERIMENTS = {
+    "kin": "Du's Table 1: robot arm data, kin-8fm to kin-8nh",
+    "subjects": "Du's Table 2 protocol: leave one subject out, on Parkinson's data or your own",
+    "office": "EMTLe on the 12 domain pairs of Office-Caltech10",
+}
+PATH_ARGUMENTS = ("data", "table", "source", "target_table")
+
+
+def run_experiment(
+    name: str,
+    *,
+    data: str | Path | None = None,
+    table: str | Path | None = None,
+    subject: str | None = None,
+    target: str | None = None,
+    drop: Iterable[str] = (),
+    decimal: str | None = None,
+    out: str | Path = "reports",
+    quick: bool = False,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+) -> Outcome:
+    """Run "kin", "subjects" or "office". "subjects" also takes a `table` of your own."""
+    own = {
+        "table": table,
+        "subject": subject,
+        "target": target,
+        "drop": list(drop),
+        "decimal": decimal,
+    }
+    require_choice("experiment", name, EXPERIMENTS)
+    if any(own.values()) and not (name == "subjects" and table and subject and target):
+        raise InputError("--table, --subject and --target go together, and with `subjects` only")
+    if table:
+        require_not_overwritten(table, out)
+    arguments = {"name": name, "data": data, **own}
+    experiment = _experiment(seed, quick, **arguments)
+    command = command_line("experiment", name, **own, quick=quick, seed=seed)
+    with open_session(out, jobs, scheduler, progress) as session:
+        return _conduct(
+            experiment, session, command, seed, quick, {"experiment": _located(arguments)}
+        )
+
+
+def run_compare(
+    source: str | Path,
+    target_table: str | Path | None = None,
+    *,
+    target: str,
+    group: str | None = None,
+    drop: Iterable[str] = (),
+    decimal: str | None = None,
+    out: str | Path = "reports",
+    quick: bool = False,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+) -> Outcome:
+    """Compare transfer with target-only learning of the column `target`.
+
+    With `group`, the table `source` holds both domains, and `target_table` is the value of that
+    column which marks the target's rows. `results["finding"]` is "helps", "hurts" or "cannot tell".
+    """
+    inputs = [each for each in (source, target_table) if each is not None]
+    for path in inputs:
+        require_not_overwritten(path, out)
+    options = {"target": target, "group": group, "drop": list(drop), "decimal": decimal}
+    arguments = {"source": source, "value" if group else "target_table": target_table, **options}
+    experiment = _comparison(seed, quick, **arguments)
+    command = command_line("compare", *inputs, **options, quick=quick, seed=seed)
+    with open_session(out, jobs, scheduler, progress) as session:
+        return _conduct(experiment, session, command, seed, quick, {"compare": _located(arguments)})
+
+
+def recipe_measures(recipe: dict[str, Any], seed: int, quick: bool) -> dict[str, Measure]:
+    """The work of a stored experiment, built again for a replay."""
+    builders = {"experiment": _experiment, "compare": _comparison}
+    experiments = [
+        build(seed, quick, **recipe[key]) for key, build in builders.items() if key in recipe
+    ]
+    return {work.id: work.measure for experiment in experiments for work in experiment.workloads}
+
+
+def _experiment(seed: int, quick: bool, **given: Any) -> Experiment:
+    require_count("seed", seed, 0)
+    if given["table"]:
+        columns = given["subject"], given["target"], given["drop"]
+        return subjects_experiment(Path(given["table"]), *columns, given["decimal"], seed, quick)
+    build = {"kin": kin_experiment, "subjects": parkinsons_experiment, "office": office_experiment}
+    return build[given["name"]](given["data"], seed, quick)
+
+
+def _comparison(seed: int, quick: bool, **given: Any) -> Experiment:
+    require_count("seed", seed, 0)
+    second = given["value"] if given["group"] else given["target_table"]
+    columns = given["target"], given["group"], given["drop"]
+    features = read_domains(Path(given["source"]), second, *columns, given["decimal"], seed)
+    return comparison_experiment(features, given["target"], seed, quick)
+
+
+def _located(arguments: dict[str, Any]) -> dict[str, Any]:
+    paths = {
+        key: str(Path(arguments[key]).resolve()) for key in PATH_ARGUMENTS if arguments.get(key)
+    }
+    return {**arguments, **paths}
+
+
+def _conduct(
+    experiment: Experiment,
+    session: Session,
+    command: str,
+    seed: int,
+    quick: bool,
+    recipe: dict[str, Any],
+) -> Outcome:
+    collected = session.runner.collect(experiment.workloads)
+    everything = [row for rows in collected for row in rows]
+    failure = first_failure(everything)
+    parts: dict[str, Any] = {"answer": failure} if failure else experiment.summarise(collected)
+    parts["notes"] = experiment.notes + parts.get("notes", [])
+    parts["failures"] = sum(row.error is not None for row in everything)
+    pairs = zip(experiment.workloads, collected, strict=True)
+    rows = [row for workload, own in pairs for row in replicate_rows(workload.id, own)]
+    return session.finish(
+        results_document(experiment.title, command, seed, quick, **parts), rows, recipe
+    )

@@ -1,0 +1,71 @@
+"""An output folder in use: its store, the workers, and the report at the end."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from htlcheck.errors import InputError
+from htlcheck.jobs.outcome import Outcome
+from htlcheck.rates.executors import DaskExecutor, LocalExecutor, WorkerDied
+from htlcheck.rates.runner import Progress, Runner
+from htlcheck.rates.store import Store
+from htlcheck.report.writer import FIXED_FILES, publish, render
+
+# Starting workers costs more than drawing this many figures.
+FEW_FIGURES = 6
+
+
+@dataclass
+class Session:
+    folder: Path
+    runner: Runner
+    local: LocalExecutor
+
+    def finish(
+        self, results: dict[str, Any], rows: list[dict[str, Any]], recipe: dict[str, Any]
+    ) -> Outcome:
+        """`recipe` holds the arguments with which `replay` can rebuild the job's work."""
+        store = self.runner.store
+        store.save(results=results, rows=rows, recipe=recipe)
+        return self.write_report(results, rows)
+
+    def write_report(self, results: dict[str, Any], rows: list[dict[str, Any]]) -> Outcome:
+        alone = LocalExecutor(1)
+        try:
+            files = render(
+                results, rows, (self.local if len(results["rates"]) > FEW_FIGURES else alone).map
+            )
+        except WorkerDied:
+            files = render(results, rows, alone.map)
+        with self.runner.store.exclusive():
+            try:
+                publish(files, self.folder)
+            except OSError as error:
+                raise InputError(
+                    f"cannot write the report to {self.folder}: {error.strerror}. The results "
+                    "are in the store, and `htlcheck report` redraws them."
+                ) from None
+        return Outcome(results, self.folder, self.runner.computed, self.runner.reused)
+
+
+@contextmanager
+def open_session(
+    out: str | Path,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+    create: bool = True,
+) -> Iterator[Session]:
+    folder, local = Path(out), LocalExecutor(jobs)
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"the output folder {folder} is a file")
+    executor: LocalExecutor | DaskExecutor = local if scheduler is None else DaskExecutor(scheduler)
+    with closing(executor), Store(folder, create) as store:
+        yield Session(folder, Runner(store, executor, progress), local)
+
+
+def require_not_overwritten(path: str | Path, out: str | Path) -> None:
+    if Path(path).resolve() in {(Path(out) / name).resolve() for name in FIXED_FILES}:
+        raise InputError(f"the report would overwrite its own input {path}; choose another --out")

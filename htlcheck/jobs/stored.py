@@ -1,0 +1,89 @@
+"""`htlcheck report` and `htlcheck replay`: working from what a run left in its folder."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from htlcheck.claims.claim import Claim
+from htlcheck.claims.ledger import LEDGER, ClaimResult, replay_witness
+from htlcheck.errors import InputError, require_choice
+from htlcheck.jobs.experiments import recipe_measures
+from htlcheck.jobs.outcome import RESULTS_FORMAT, Outcome
+from htlcheck.jobs.session import open_session
+from htlcheck.jobs.studies import Agenda
+from htlcheck.jobs.transformation import load_transformation
+from htlcheck.rates.limits import MAX_SIZE
+from htlcheck.rates.loading import built_in_studies
+from htlcheck.rates.store import FILENAME, Store
+from htlcheck.rates.study import Study
+from htlcheck.rates.tailored import study_for
+from htlcheck.rates.workload import Measure
+
+
+def redraw_report(out: str | Path = "reports", *, jobs: int | None = None) -> Outcome:
+    """Write the folder's latest report again from its store, computing nothing."""
+    with open_session(out, jobs, create=False) as session:
+        store = session.runner.store
+        return session.write_report(store.load("results"), store.load("rows"))
+
+
+def replay(
+    id: str,
+    *,
+    size: int | None = None,
+    replicate: int = 0,
+    out: str | Path = "reports",
+    defined: Study | Claim | None = None,
+) -> dict[str, Any] | ClaimResult:
+    """Rerun one replicate of a sweep or experiment, or one claim's witness, in this process.
+
+    Errors are not caught, so a debugger stops at them. Studies and claims that were defined in
+    Python have no file to be loaded from: pass the object again as `defined`.
+    """
+    results, recipe = _last_run(Path(out))
+    agenda = Agenda(results["seed"] or 0, results["quick"])
+    if isinstance(defined, Study):
+        agenda.add_study(defined)
+    agenda.add_claims([defined] if isinstance(defined, Claim) else recipe.get("claims", []))
+    for reference in recipe.get("studies", []):
+        agenda.add_study(reference)
+    if "check" in recipe:
+        agenda.add_study(study_for(load_transformation(recipe["check"][0]), recipe["check"][1]))
+    if not recipe and defined is None:
+        for study in results["studies"]:
+            if study["name"] in built_in_studies():
+                agenda.add_study(study["name"])
+    measures: dict[str, Measure] = {plan.id: plan.simulation for plan in agenda.plans}
+    measures.update(recipe_measures(recipe, agenda.seed, agenda.quick))
+    witnesses = {claim["id"]: claim["witness"] for claim in results["claims"]}
+    claims = {**LEDGER, **{claim.id: claim for claim in agenda.claims}}
+    available = [*measures, *(name for name in witnesses if name in claims)]
+    if not available:
+        raise InputError(f"the last run in {out} has nothing that can be loaded again to replay")
+    if require_choice("sweep or claim", id, available) not in measures:
+        if witnesses[id] is None:
+            raise InputError(f"{id} was not refuted, so it has no witness to replay")
+        return replay_witness(claims[id], witnesses[id])
+    if size is None or not 1 <= size <= MAX_SIZE:
+        raise InputError(
+            f"say which replicate of {id}: --size N (at most {MAX_SIZE:,}) --replicate R"
+        )
+    with threadpool_limits(1):
+        return measures[id](size, replicate)
+
+
+def _last_run(folder: Path) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The results and the recipe. A report that was sent without its store has no recipe."""
+    path = folder / "results.json"
+    if (folder / FILENAME).exists() or not path.exists():
+        with Store(folder, create=False) as store:
+            return store.load("results"), store.load("recipe")
+    try:
+        results = json.loads(path.read_bytes())
+        if results["format"] > RESULTS_FORMAT:
+            raise InputError(f"{path} has format {results['format']}, newer than this htlcheck's")
+        return {key: results[key] for key in ("seed", "quick", "studies", "claims")}, {}
+    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is damaged: {error}") from None

@@ -1,0 +1,65 @@
+"""`htlcheck check`: a transformation's assumptions, and then its rates."""
+
+import math
+from pathlib import Path
+
+from htlcheck.inputs.code import CodeLoader
+from htlcheck.jobs.outcome import Outcome, command_line, results_document
+from htlcheck.jobs.session import open_session
+from htlcheck.jobs.studies import Agenda, located_code
+from htlcheck.rates.records import Record
+from htlcheck.rates.runner import Progress
+from htlcheck.rates.tailored import study_for
+from htlcheck.transformations.base import Transformation, require_transformation
+from htlcheck.transformations.checks import check_transformation
+from htlcheck.transformations.findings import Finding
+
+
+def load_transformation(reference: str) -> Transformation:
+    G = require_transformation(CodeLoader(Path()).load(reference))
+    if G.name == "G":
+        G.name = reference.rpartition(":")[2]
+    return G
+
+
+def run_check(
+    transformation: Transformation | str,
+    *,
+    out: str | Path = "reports",
+    noise_sd: float | None = None,
+    quick: bool = False,
+    seed: int = 0,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Outcome:
+    """Check a transformation, or `file.py:name`. If it is sound, measure its rates too."""
+    G = load_transformation(transformation) if isinstance(transformation, str) else transformation
+    report = check_transformation(G, seed=seed, noise_sd=noise_sd)
+    agenda, recipe = Agenda(seed, quick), {}
+    command = f"htlcheck.run_check({G.name}, noise_sd={noise_sd}, quick={quick}, seed={seed})"
+    if report.passed:
+        agenda.add_study(study_for(G, report["bias"].constants["noise_sd"]))
+    if isinstance(transformation, str):
+        command = command_line("check", transformation, noise_sd=noise_sd, quick=quick, seed=seed)
+        if report.passed:
+            recipe = {"check": [located_code(transformation), report["bias"].constants["noise_sd"]]}
+    with open_session(out, jobs, progress=progress) as session:
+        parts, rows = agenda.carry_out(session.runner)
+        if not report.passed:
+            parts["notes"].append("No rates were measured: the theorems need these assumptions.")
+        title = f"{G.name}, for a in {list(G.a_range)} and b in {list(G.b_range)}"
+        checks = [_check_record(finding) for finding in report]
+        results = results_document(title, command, seed, quick, checks=checks, **parts)
+        return session.finish(results, rows, recipe)
+
+
+def _check_record(finding: Finding) -> Record:
+    return {
+        "id": finding.name,
+        "assumption": finding.assumption,
+        "verdict": "passed" if finding.passed else "failed",
+        "expected": "passed",
+        "detail": finding.detail,
+        "constants": {k: v if math.isfinite(v) else None for k, v in finding.constants.items()},
+        "witness": finding.witness,
+    }

@@ -1,0 +1,57 @@
+"""A rate study built for one transformation, on a problem that stays within its ranges."""
+
+from typing import Any
+
+import numpy as np
+
+from htlcheck.problems.functions import RoughFunction
+from htlcheck.rates.study import Study
+from htlcheck.rates.theory import uses_source
+from htlcheck.transformations.base import Transformation
+from htlcheck.transformations.inversion import Range
+
+
+def study_for(G: Transformation, noise_sd: float) -> Study:
+    """The source fills the middle 60% of a_range, and w the middle half of b_range."""
+    corrected = G.unbiased is None and not G.linear_in_b
+    labels = {"labels": "second-order", "noise_variance": noise_sd**2} if corrected else {}
+    # With noise of at most 20% of a_range, an estimate of the source stays inside it.
+    source_sd = 0.19 * float(np.ptp(G.a_range)) / 3**0.5
+    large = {"sizes": {"start": 2**10, "stop": 2**16}, "replicates": 12}
+    study = Study.model_validate(
+        {
+            "name": G.name,
+            "title": f"Rates of kernel smoothing with {G.name}",
+            "description": "The labels have the second-order correction." if corrected else "",
+            "transformation": G,
+            "problem": {
+                "source": _fitted_into(G.a_range, 0.6, smoothness=0.3, pattern=0),
+                "auxiliary": _fitted_into(G.b_range, 0.5, smoothness=0.8, pattern=1),
+                "noise": {"sd": noise_sd},
+                "source_noise": {"sd": source_sd},
+            },
+            "sweeps": [
+                {
+                    "name": "n_ta",
+                    "sizes": {"start": 2**9, "stop": 2**16},
+                    "replicates": 24,
+                    **labels,
+                },
+                {"name": "joint", **large, **labels},
+                {"name": "target-only", **large},
+            ],
+        }
+    )
+    return study if uses_source(study) else study.model_copy(update={"sweeps": study.sweeps[:1]})
+
+
+def _fitted_into(bounds: Range, share: float, smoothness: float, pattern: int) -> dict[str, Any]:
+    table = RoughFunction(smoothness, pattern=pattern).table()
+    amplitude = share * np.ptp(bounds) / np.ptp(table)
+    shift = np.mean(bounds) - amplitude * (table.min() + table.max()) / 2
+    return {
+        "smoothness": smoothness,
+        "pattern": pattern,
+        "amplitude": float(amplitude),
+        "shift": float(shift),
+    }

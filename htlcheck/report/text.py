@@ -1,0 +1,64 @@
+"""Keeping users' text as text in file names, CSV, LaTeX and MathML."""
+
+import re
+from typing import Any
+from xml.etree.ElementTree import tostring
+
+from latex2mathml.converter import convert_to_element
+from markupsafe import Markup
+
+_LATEX = str.maketrans(
+    {
+        **{char: f"\\{char}" for char in "#$%&_{}"},
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "\n": " ",
+        "−": "$-$",
+        "±": r"$\pm$",
+        "²": "$^2$",
+        "α": r"$\alpha$",
+        "β": r"$\beta$",
+        "λ": r"$\lambda$",
+    }
+)
+_MATH_ATTRIBUTES = {"display", "mathvariant", "stretchy", "fence", "form", "width", "accent"}
+
+
+def slug(name: str) -> str:
+    return re.sub(r"[^a-z0-9_]+", "-", name.lower()).strip("-")[:80] or "item"
+
+
+def latex_text(text: str) -> str:
+    # The braces keep a leading [ or * from being read as an argument of the row break.
+    escaped = text.translate(_LATEX)
+    return f"{{{escaped}}}" if text[:1] in ("[", "*") else escaped
+
+
+def csv_cell(value: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula; an apostrophe stops that."""
+    is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{value}" if is_formula else value
+
+
+def mathml(latex: str) -> Markup:
+    """Browsers typeset MathML themselves, so the page needs no script. Bad LaTeX stays text."""
+    try:
+        element = convert_to_element(latex, display="block")
+    except Exception:
+        return Markup("<code>{}</code>").format(latex)
+    for node in element.iter():
+        node.attrib = {key: value for key, value in node.items() if key in _MATH_ATTRIBUTES}
+    # The converter writes symbols as character references, which serialising escapes again.
+    return Markup(re.sub(r"&amp;(#x[0-9A-Fa-f]+;)", r"&\1", tostring(element, encoding="unicode")))
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    return "–" if value is None else f"{value:.{digits}f}".replace("-", "−")
+
+
+def interval(pair: Any, digits: int = 3) -> str:
+    return "–" if pair is None else f"[{number(pair[0], digits)}, {number(pair[1], digits)}]"

@@ -1,0 +1,107 @@
+"""Helpers for users' own test suites."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+
+from htlcheck.claims.implementation import Implementation
+from htlcheck.claims.search import Inequality, Search
+from htlcheck.claims.stability import movement
+from htlcheck.claims.strategies import label_changes
+from htlcheck.errors import require_choice
+from htlcheck.estimators.stability import stability_constants
+from htlcheck.rates.inference import RateFit, fit_rate
+from htlcheck.rates.records import meets_expectation
+from htlcheck.transformations.base import Transformation, require_transformation
+from htlcheck.transformations.checks import CHECKS, make_finding
+from htlcheck.transformations.domain import Domain
+
+__all__ = ["assert_rate", "assert_stable", "parametrize_with_checks"]
+
+
+def parametrize_with_checks(transformations: Iterable[Transformation], *, seed: int = 0) -> Any:
+    """One pytest case for each check of each transformation::
+
+    @parametrize_with_checks([my_transformation])
+    def test_assumptions(transformation, check):
+        check(transformation)
+    """
+    import pytest
+
+    cases = [
+        pytest.param(G, partial(_assert_check, name, seed), id=f"{G.name}-{name}")
+        for G in map(require_transformation, transformations)
+        for name in CHECKS
+    ]
+    return pytest.mark.parametrize(("transformation", "check"), cases)
+
+
+def _assert_check(name: str, seed: int, G: Transformation) -> None:
+    __tracebackhide__ = True
+    finding = make_finding(name, Domain(G, seed, noise_sd=None))
+    if not finding.passed:
+        raise AssertionError(f"{G.name}: {finding}")
+
+
+def assert_rate(
+    sizes: ArrayLike,
+    risks: ArrayLike,
+    predicted: float,
+    *,
+    expected: str = "within_bound",
+    tolerance: float = 0.05,
+    log_power: float = 0.0,
+) -> RateFit:
+    """Fail unless `fit_rate` gives the expected verdict; "matches" satisfies "within_bound"."""
+    __tracebackhide__ = True
+    require_choice("expected verdict", expected, ("matches", "within_bound", "violated"))
+    fit = fit_rate(sizes, risks, predicted=predicted, tolerance=tolerance, log_power=log_power)
+    if meets_expectation({"verdict": fit.verdict, "expected": expected}, quick=False):
+        return fit
+    slopes = ["", *(f"{slope:.3f}" for slope in fit.local_slopes)]
+    table = zip(fit.sizes, fit.replicates, fit.means, slopes, strict=True)
+    raise AssertionError(
+        f"expected {expected}, but the verdict is {fit.verdict}. {fit.explanation}\n"
+        f"slope {fit.slope:.3f}, 95% interval [{fit.ci[0]:.3f}, {fit.ci[1]:.3f}], "
+        f"predicted {predicted:.3f} ± {tolerance:g}\n"
+        f"{'size':>12}{'replicates':>12}{'mean risk':>12}{'local slope':>13}\n"
+        + "\n".join(f"{n:12.10g}{r:12}{mean:12.3g}{slope:>13}" for n, r, mean, slope in table)
+    )
+
+
+def assert_stable(
+    estimator: Any,
+    constants: Callable[[Any], ArrayLike] | None = None,
+    *,
+    min_size: int = 5,
+    max_size: int = 8,
+    max_dimension: int = 2,
+    examples: int = 200,
+    tolerance: float = 1e-8,
+    seed: int = 0,
+) -> None:
+    """Search for a breach of Du's Eq. 1 by a scikit-learn regressor, and fail with the smallest.
+
+    `constants(X)` gives the c_i that you claim. By default they are the sharp ones of
+    `stability_constants`, which hold for every linear smoother and expose most others.
+    """
+    __tracebackhide__ = True
+
+    def equation_1(_: Implementation, X: Any, y: Any, queries: Any, change: Any) -> Inequality:
+        inputs, points = np.array(X), np.array(X + queries)
+        c = (
+            stability_constants(estimator, inputs, points)
+            if constants is None
+            else constants(inputs)
+        )
+        moved = movement(clone(estimator), inputs, y, change, points)
+        allowed = float(np.sum(np.multiply(c, np.abs(change))))
+        return Inequality(moved, allowed, "sup|Δf| ≤ Σ c_i|ΔW_i|", tolerance * (1 + allowed))
+
+    search = Search(label_changes(min_size, max_size, max_dimension), equation_1, examples)
+    if witness := search.run(Implementation(), seed, quick=False).witness:
+        raise AssertionError(f"{estimator!r} breaks Eq. 1. {witness['text']}\n{witness['case']}")
