@@ -20,7 +20,7 @@ from htlcheck.estimators.bilevel import BilevelProblem
 
 X_ALL, CODES = make_blobs(600, 6, centers=4, cluster_std=5.0, random_state=0)
 LABELS = np.array(["ant", "bee", "cat", "dog"])[CODES]
-SOURCE = LogisticRegression().fit(X_ALL[:300], LABELS[:300])
+SOURCE = LogisticRegression(max_iter=1000).fit(X_ALL[:300], LABELS[:300])
 
 
 def few(per_class, classes=4):

@@ -26,8 +26,17 @@ Y_SOURCE = 2 + np.sin(9 * X_SOURCE[:, 0])
 Y = 2 + np.sin(9 * X[:, 0]) + X[:, 1]
 
 
-def first_column(X):
-    return X[:, 0]
+class FirstColumn:
+    """A function whose repr has no address, so that test ids are the same in each process."""
+
+    def __call__(self, X):
+        return X[:, 0]
+
+    def __repr__(self):
+        return "first_column"
+
+
+first_column = FirstColumn()
 
 
 @parametrize_with_checks(

@@ -73,7 +73,7 @@ def _bound(
     k = kernel_bound(kernel, points)
     moved = movement(impl.ridge(lam, kernel, 1.0), np.array(X), y, change, points)
     right = k * float(np.mean(np.square(change))) / (4 * lam)
-    return Inequality(moved**2, right, "bound", ROUNDING * (1 + k / lam))
+    return Inequality(moved**2, right, "the bound", ROUNDING * (1 + k / lam))
 
 
 CLAIMS = [

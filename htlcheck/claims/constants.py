@@ -33,7 +33,7 @@ def _lipschitz(
     G, L, slack = impl.offset(alpha), math.hypot(1, alpha), ROUNDING * 32
     steepest = [p[0] + alpha / L, p[1] + 1 / L]
     return [
-        Inequality(_change(G, p, q), L * math.dist(p, q), "bound", slack),
+        Inequality(_change(G, p, q), L * math.dist(p, q), "the bound", slack),
         Inequality.equal(_change(G, p, steepest), L, slack, "attained along (α, 1)"),
     ]
 
@@ -49,7 +49,7 @@ def _printed_bound(impl: Implementation, source: float, target: float) -> Inequa
 
 def _bound(impl: Implementation, limit: float, source: float, target: float) -> Inequality:
     w = float(impl.offset(1.0).inverse(limit * source, limit * target))
-    return Inequality(abs(w), 2 * limit, "bound", ROUNDING * limit)
+    return Inequality(abs(w), 2 * limit, "the bound", ROUNDING * limit)
 
 
 def _scale(

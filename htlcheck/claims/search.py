@@ -28,7 +28,7 @@ class Inequality:
 
     left: float
     right: float
-    label: str = "bound"
+    label: str = "the bound"
     slack: float = 0.0
     workings: str = ""
 
@@ -107,7 +107,7 @@ class Search(Check):
             return self._refutation(*failures[-1], cases=len(seen))
         if not seen:
             return Evidence("search", "inconclusive", "No case met the assumptions.")
-        ratios = "; ".join(f"{label} {ratio:.3g}" for label, ratio in tightest.items())
+        ratios = "; ".join(f"{ratio:#.3g} for {label}" for label, ratio in tightest.items())
         return Evidence(
             "search",
             "holds",

@@ -102,7 +102,7 @@ def _decomposition(
     spread = impl.stability_constants(stage, inputs, x) @ np.abs(estimated(inputs) - true(inputs))
     right = L_G**2 * ((a_hat - a) ** 2 + 2 * (w_oracle - w) ** 2 + 2 * (L_H * spread) ** 2)
     left = (fitted.predict(x)[0] - target) ** 2
-    return Inequality(left, right, "bound", ROUNDING * (1 + right) * (1 + 1 / tuning))
+    return Inequality(left, right, "the bound", ROUNDING * (1 + right) * (1 + 1 / tuning))
 
 
 EQUATION_1 = r"\|\mathcal{A}(\mathcal{T}) - \mathcal{A}(\tilde{\mathcal{T}})\|_\infty \le \sum_i c_i\,|W_i - \tilde W_i|"  # noqa: E501

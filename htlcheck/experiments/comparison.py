@@ -89,7 +89,7 @@ def _summarise(rows: list[Row], sizes: list[int], features: Features) -> dict[st
         for i, n in enumerate(sizes)
     ]
     gains = [
-        summary.gain(WITH, WITHOUT, n, errors[WITHOUT][i] - errors[WITH][i], OVERLAP)
+        summary.gain(WITH, WITHOUT, n, errors[WITHOUT][i], errors[WITH][i], OVERLAP)
         for i, n in enumerate(sizes)
     ]
     at_largest = [row.values for row in rows if row.cell.size == sizes[-1]]

@@ -41,7 +41,8 @@ class KinTrial:
         of_source, of_training, of_test = self.split(size, replicate)
         source, train, test = self.source[of_source], self.target[of_training], self.target[of_test]
         fits = fit_methods(Source(source[:, 1:], source[:, 0]), train[:, 1:], train[:, 0])
-        return held_out_errors(fits, test[:, 1:], test[:, 0])
+        empty = fits["Only Source KS"].model.count_empty_windows(test[:, 1:]) / len(test)
+        return {**held_out_errors(fits, test[:, 1:], test[:, 0]), "empty_source_windows": empty}
 
 
 def kin_experiment(data: str | Path | None, seed: int, quick: bool) -> summary.Experiment:
@@ -70,7 +71,7 @@ def _summarise(rows: list[Row], variance: float) -> dict[str, Any]:
         for i, size in enumerate(sizes)
     ]
     gains = [
-        summary.gain(method, baseline, size, errors[baseline][i] - errors[method][i])
+        summary.gain(method, baseline, size, errors[baseline][i], errors[method][i])
         for method, baseline in COUNTERPARTS.items()
         for i, size in enumerate(sizes)
     ]
@@ -90,7 +91,11 @@ def _summarise(rows: list[Row], variance: float) -> dict[str, Any]:
             f"rows and {N_TEST:,} other target rows for testing. α, bandwidths and penalties are "
             "tuned by leave-one-out on the training rows, where the paper used 10 folds. "
             "TransferSelector chooses among no transfer, the offsets and the scales, with KRR. "
-            f"Predicting the target's mean would score {variance:.4f}."
+            f"Predicting the target's mean would score {variance:.4f}.",
+            "The KS source's window is empty at "
+            f"{summary.by_size(rows, 'empty_source_windows').mean():.1%} of the test rows, where "
+            "it predicts its mean. With such a constant source, Offset KS and Scale KS equal Only "
+            "Target KS. The paper does not say what its smoother does in an empty window.",
         ],
         "figures": [
             {

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 from scipy.io import loadmat
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
@@ -29,7 +29,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "β = 1": {"beta": 1.0},
 }
 MAIN_SOURCE, HALVES = "logistic", "two half sources"
-OTHER_SOURCES = ("linear SVM", "random forest", HALVES)
+OTHER_SOURCES = ("linear SVM", "nearest neighbours", HALVES)
 BASELINES = ("No transfer", "Source only", "Pooled", "β = 1")
 MAIN_METHODS = ["EMTLe", SHRUNK, *BASELINES]
 FEATURES = (
@@ -64,7 +64,7 @@ class OfficeTrial:
         return {
             MAIN_SOURCE: [LogisticRegression(C=10).fit(X, y)],
             "linear SVM": [LinearSVC(random_state=0).fit(X, y)],
-            "random forest": [RandomForestClassifier(60, random_state=0).fit(X, y)],
+            "nearest neighbours": [KNeighborsClassifier(15).fit(X, y)],
             HALVES: [LogisticRegression(C=10).fit(X[rows], y[rows]) for rows in halves],
         }
 
@@ -129,7 +129,7 @@ def _summarise(pairs: list[str], rows: list[list[Row]]) -> dict[str, Any]:
         (SHRUNK, "β = 1"),
     ]
     gains = [
-        summary.gain(method, baseline, size, accuracy[method][i] - accuracy[baseline][i])
+        summary.gain(method, baseline, size, accuracy[method][i], accuracy[baseline][i])
         for method, baseline in contrasts
         for i, size in enumerate(sizes)
     ]

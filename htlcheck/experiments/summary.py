@@ -50,8 +50,12 @@ def score(method: str, size: int, metric: str, values: Array, overlap: float = 0
     }
 
 
-def gain(method: str, baseline: str, size: int, gains: Array, overlap: float = 0.0) -> Record:
-    """From paired differences, positive where the method is the better."""
+def gain(
+    method: str, baseline: str, size: int, larger: Array, smaller: Array, overlap: float = 0.0
+) -> Record:
+    """From paired scores, ordered so that `larger` − `smaller` > 0 where the method is better."""
+    # Two methods that are the same but for rounding must not be told apart.
+    gains = np.where(np.isclose(larger, smaller, rtol=1e-9, atol=0), 0.0, larger - smaller)
     low, high = mean_interval(gains, overlap)
     return {
         "method": method,

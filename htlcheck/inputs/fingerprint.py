@@ -5,6 +5,7 @@ with line numbers and with which objects happen to be shared.
 """
 
 import dis
+import gc
 import hashlib
 import sys
 from collections.abc import Iterator, Mapping
@@ -81,7 +82,8 @@ def _parts(subject: Any) -> list[Any]:
     if isinstance(getattr(subject, "__wrapped__", None), FunctionType):
         return [subject.__wrapped__]
     if isinstance(subject, np.ufunc):
-        return [subject.__name__]
+        # One from np.frompyfunc has no attribute that leads to its function.
+        return [subject.__name__, [f for f in gc.get_referents(subject) if type(f) is FunctionType]]
     try:
         reduced = subject.__reduce_ex__(4)
     except TypeError:

@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from joblib import Parallel, cpu_count, delayed
-from joblib.externals.loky.process_executor import TerminatedWorkerError
+from joblib.externals.loky import process_executor
 
 from htlcheck.errors import InputError, require_count
 from htlcheck.inputs.code import sending_own_modules
@@ -57,7 +57,7 @@ class LocalExecutor:
             warnings.filterwarnings("ignore", message=r".*tasks .*(cancelled|not used)")
             try:
                 yield from parallel(delayed(function)(*each) for each in arguments)
-            except TerminatedWorkerError as error:
+            except process_executor.TerminatedWorkerError as error:
                 raise WorkerDied from error
 
     def close(self) -> None:
@@ -71,6 +71,8 @@ def _numbered(position: int, batch: Batch) -> tuple[int, list[Row]]:
 def _follow_parent(parent: int) -> None:
     """Leave Ctrl-C to the parent, and end when it is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # loky replaces a worker that grows by 300 MB, which the tables of rough functions alone reach.
+    process_executor._MAX_MEMORY_LEAK_SIZE = 2_000_000_000
 
     def watch() -> None:
         while os.getppid() == parent:

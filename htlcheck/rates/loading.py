@@ -12,12 +12,14 @@ from htlcheck.inputs.code import PACKAGE, CodeLoader
 from htlcheck.rates.study import Study
 
 MAX_FILE_BYTES = 1_000_000
+LEADING = ("ks", "krr", "headline-ks", "headline-krr")
 
 
 def built_in_studies() -> dict[str, Path]:
     """The wheel carries studies/ inside the package; a checkout has it beside the package."""
     folder = PACKAGE / "studies" if (PACKAGE / "studies").is_dir() else PACKAGE.parent / "studies"
-    return {path.stem: path for path in sorted(folder.glob("*.toml"), key=lambda path: path.stem)}
+    paths = {path.stem: path for path in folder.glob("*.toml")}
+    return {name: paths[name] for name in (*LEADING, *sorted(set(paths) - set(LEADING)))}
 
 
 def study_path(reference: str | Path) -> Path:

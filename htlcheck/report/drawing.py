@@ -27,6 +27,8 @@ COLOURS = (
     "#999933",
     "#332288",
 )
+#: For an axis whose ends have at least this ratio, where the ticks go within a decade.
+LOG_TICKS = ((100, (1,)), (12, (1, 2, 5)), (3, (1, 2, 3, 5, 7)), (0, tuple(range(1, 10))))
 MARKERS = "osD^vP*X<>"
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 STYLE: Any = {
@@ -108,7 +110,7 @@ def _lines(axes: Axes, panel: dict[str, Any]) -> list[Any]:
     if panel.get("log_y"):
         axes.set_yscale("log")
         low, high = axes.get_ylim()
-        subs = (1.0,) if high / low > 100 else (1.0, 2.0, 5.0) if high / low > 5 else range(1, 10)
+        subs = next(ticks for span, ticks in LOG_TICKS if high / low >= span)
         axes.yaxis.set_major_locator(LogLocator(subs=subs))
         axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: _short(value)))
         axes.yaxis.set_minor_locator(NullLocator())

@@ -52,6 +52,9 @@ def mathml(latex: str) -> Markup:
         return Markup("<code>{}</code>").format(latex)
     for node in element.iter():
         node.attrib = {key: value for key, value in node.items() if key in _MATH_ATTRIBUTES}
+        if node.text in ("|", "&#x0007C;"):
+            # Browsers space a bar as a relation, and here it is an absolute value.
+            node.attrib.update(lspace="0", rspace="0")
     # The converter writes symbols as character references, which serialising escapes again.
     return Markup(re.sub(r"&amp;(#x[0-9A-Fa-f]+;)", r"&\1", tostring(element, encoding="unicode")))
 

@@ -66,7 +66,9 @@ def headline(document: Document) -> str | None:
             f"No verdict contradicts its expectation; {short} of {len(records)} are inconclusive."
         )
     refuted = sum(record["verdict"] == "refuted" for record in document["claims"])
-    fallen = f" That includes {refuted} refuted statement(s)." if refuted else ""
+    fallen = (
+        f" Of the claims, {refuted} {'is' if refuted == 1 else 'are'} refuted." if refuted else ""
+    )
     return f"All {len(records)} verdicts are as expected.{fallen}"
 
 

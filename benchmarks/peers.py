@@ -1,0 +1,108 @@
+"""Fit plus predict beside the peers, after checking that the answers agree.
+
+python benchmarks/peers.py     (needs the bench extra)
+"""
+
+import tracemalloc
+import warnings
+
+import numpy as np
+from himalaya.kernel_ridge import KernelRidgeCV as HimalayaCV
+from sklearn.kernel_ridge import KernelRidge as PeerRidge
+from sklearn.neighbors import RadiusNeighborsRegressor
+from statsmodels.nonparametric.kernel_regression import KernelReg
+from timing import best_seconds, print_machine
+
+from htlcheck import KernelRidge, KernelRidgeCV, KernelSmoother
+
+
+def sample(n, queries, dimension):
+    rng = np.random.default_rng(0)
+    X = rng.random((n, dimension))
+    return X, np.sin(6 * X[:, 0]) + 0.3 * rng.normal(size=n), rng.random((queries, dimension))
+
+
+def peak_megabytes(work):
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def race(name, ours, peer, tolerance=1e-9, rounds=5):
+    difference = np.abs(ours() - peer()).max()
+    assert difference <= tolerance, f"{name}: the answers differ by {difference}"
+    own, other = best_seconds(ours, peer, rounds=rounds)
+    print(
+        f"{name}: {own * 1e3:.1f} ms against {other * 1e3:.0f} ms, {other / own:.1f}x; "
+        f"{peak_megabytes(ours):.0f} MB against {peak_megabytes(peer):.0f} MB; "
+        f"largest difference {difference:.0e}",
+        flush=True,
+    )
+
+
+def race_models(name, ours, peer, data, **options):
+    X, y, queries = data
+    race(
+        name,
+        lambda: ours.fit(X, y).predict(queries),
+        lambda: peer.fit(X, y).predict(queries),
+        **options,
+    )
+
+
+def epanechnikov(distances):
+    return np.array([1 - (d / 0.05) ** 2 for d in distances], dtype=object)
+
+
+def main():
+    print_machine()
+    line = X, y, queries = sample(100_000, 10_000, 1)
+    box = KernelSmoother(0.01, "box")
+    race_models("KS, box, d = 1", box, RadiusNeighborsRegressor(0.01), line, rounds=15)
+    race_models(
+        "KS, Epanechnikov, d = 2",
+        KernelSmoother(0.05),
+        RadiusNeighborsRegressor(0.05, weights=epanechnikov),
+        sample(100_000, 10_000, 2),
+    )
+    race_models(
+        "KRR, Laplace, d = 1",
+        KernelRidge(1e-4, "laplacian", 1.0),
+        PeerRidge(8000 * 1e-4, kernel="laplacian", gamma=1.0),
+        sample(8000, 2000, 1),
+        rounds=3,
+    )
+    race_models(
+        "KRR, RBF, d = 8",
+        KernelRidge(1e-4, "rbf", 0.5),
+        PeerRidge(4000 * 1e-4, kernel="rbf", gamma=0.5),
+        sample(4000, 2000, 8),
+    )
+
+    # Leave-one-out and 10 folds need not pick the same λ, so exact agreement is checked at one.
+    lams, small = np.geomspace(1e-7, 1, 30), sample(1000, 1000, 8)
+
+    def choosers(grid):
+        return KernelRidgeCV(grid, gamma=0.5), HimalayaCV(
+            1000 * grid, kernel="rbf", kernel_params={"gamma": 0.5}, cv=10, warn=False
+        )
+
+    ours, peer = (model.fit(*small[:2]).predict(small[2]) for model in choosers(lams[[12]]))
+    assert np.abs(ours - peer).max() < 1e-6
+    race_models("Choosing among 30 λ", *choosers(lams), small, tolerance=0.2)
+
+    # Its kernel is Gaussian; this width has the box's variance, so the fits are close, not equal.
+    race(
+        "KS, d = 1, against statsmodels",
+        lambda: box.fit(X, y).predict(queries),
+        lambda: KernelReg(y, X, "c", "lc", bw=[0.01 / 3**0.5]).fit(queries)[0],
+        tolerance=0.05,
+        rounds=1,
+    )
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    main()

@@ -1,0 +1,206 @@
+"""Deliberately wrong implementations, each with the claim that must catch it."""
+
+from functools import partial
+
+import numpy as np
+
+import htlcheck as h
+from htlcheck import reference
+from htlcheck.estimators.bilevel import BilevelProblem
+from htlcheck.estimators.subgradient import SubgradientTrace
+
+
+class LambdaForNLambda(h.KernelRidge):
+    def fit(self, X, y):
+        self.inner_ = h.KernelRidge(self.lam / len(y), self.kernel, self.gamma).fit(X, y)
+        return self
+
+    def predict(self, X):
+        return self.inner_.predict(X)
+
+
+class RidgeWithIntercept(h.KernelRidge):
+    def fit(self, X, y):
+        self.center = True
+        return super().fit(X, y)
+
+
+class RidgeThatAmplifies(h.KernelRidge):
+    def predict(self, X):
+        return super().predict(X) / self.lam**0.5
+
+
+class WrongWeights(h.KernelSmoother):
+    def fit(self, X, y):
+        self.X_, self.y_ = np.array(X), np.array(y)
+        return self
+
+    def predict(self, X):
+        K = reference.SMOOTHING_KERNELS[self.kernel]
+        u = np.linalg.norm(np.array(X)[:, None] - self.X_, axis=2) / self.bandwidth
+        return self.weights(np.where(u <= 1, K(u), 0.0), u) @ self.y_
+
+    def weights(self, k, u):
+        k = np.where(k.any(axis=1, keepdims=True), k, 1.0)
+        return k / k.sum(axis=1, keepdims=True)
+
+
+class Unnormalised(WrongWeights):
+    def weights(self, k, u):
+        return k
+
+
+class OpenWindow(WrongWeights):
+    def weights(self, k, u):
+        return super().weights(k * (u < 1), u)
+
+
+class ZeroWhenEmpty(WrongWeights):
+    def weights(self, k, u):
+        return super().weights(k, u) * k.any(axis=1, keepdims=True)
+
+
+def changed(base, **methods):
+    return type(f"Wrong{base.__name__}", (base,), methods)
+
+
+class ForgetsToTransformLabels(h.TransferRegressor):
+    def _auxiliary_labels(self, G, X, a, y):
+        return y
+
+
+class AlwaysAddsTheSource(h.TransferRegressor):
+    def fit(self, X, y):
+        self.transformation = h.Offset()
+        return super().fit(X, y)
+
+
+class PicksTheWorst(h.TransferSelector):
+    def _validation_error(self, G, folds):
+        return -super()._validation_error(G, folds)
+
+
+class NeverConsidersNonTransfer(h.TransferSelector):
+    def _candidates(self):
+        return super()._candidates()[1:]
+
+
+class LeaveOneOutWithoutIntercept(BilevelProblem):
+    def __init__(self, K, Y, F, owner, C):
+        super().__init__(K, Y, F, owner, C)
+        P = np.linalg.inv(K + np.eye(len(K)) / C)
+        self.base, self.slopes = Y - P @ Y / P.diagonal()[:, None], P @ F / P.diagonal()[:, None]
+
+
+class SourceNotRefitted(BilevelProblem):
+    def leave_one_out(self, beta):
+        return self.base + (self.F * beta) @ self.to_classes
+
+
+class KeepsOnlyTheLastSample(BilevelProblem):
+    def hinge(self, beta):
+        rival = (self.leave_one_out(beta) + 1 - self.Y)[-1].argmax()
+        return super().hinge(beta)[0], self.slopes[-1] * ((self.owner == rival) - self.Y[-1])
+
+
+class PenaltyMissingFromSlope(BilevelProblem):
+    def objective(self, beta, lam, anchor=0.0):
+        return super().objective(beta, lam)[0], self.hinge(beta)[1]
+
+
+def stepping(step, objective, start, lam, steps):
+    iterates, results = [np.array(start, dtype=float)], []
+    for t in range(1, steps + 2):
+        results.append(objective(iterates[-1]))
+        iterates.append(iterates[-1] - step(t) / lam * results[-1][1])
+    return SubgradientTrace(np.array(iterates[:-1]), *map(np.array, zip(*results, strict=True)))
+
+
+def printed_grid(limit, epsilon, reach):
+    return [h.Offset(G.alpha / 2) for G in h.offset_cover(limit, 2 * epsilon, reach)]
+
+
+ROOT_STEP = partial(stepping, lambda t: t**-0.5)
+
+MUTANTS = {
+    "offset inverse adds": (
+        "inverse-identity",
+        "offset",
+        changed(h.Offset, _g_inverse=lambda G, a, c: c + G.alpha * a),
+    ),
+    "scale inverse forgets alpha": (
+        "inverse-identity",
+        "scale",
+        changed(h.Scale, _g_inverse=lambda G, a, c: c / (a or 1.0)),
+    ),
+    "inverse off by 1e-10": (
+        "inverse-identity",
+        "non_transfer",
+        changed(h.NonTransfer, _g_inverse=lambda G, a, c: c * (1 + 1e-10)),
+    ),
+    "coarse numeric inverse": (
+        "inverse-identity",
+        "transformation",
+        changed(h.Transformation, inverse=lambda G, a, c: G._solve(a, c).round(6)),
+    ),
+    "labels are clipped": (
+        "unbiased-labels",
+        "offset",
+        changed(h.Offset, labels=lambda G, a, y: np.minimum(G.inverse(a, y), 2)),
+    ),
+    "inverse that is secretly corrected": (
+        "inverse-bias",
+        "sqrt_offset",
+        changed(h.SqrtOffset, _g_inverse=lambda G, a, c: (c - a) ** 2 - 0.25),
+    ),
+    "scale squares b": (
+        "factorised-transformation",
+        "scale",
+        changed(h.Scale, _g=lambda G, a, b: a * b**2),
+    ),
+    "source always added": ("non-transfer-equivalence", "transfer", AlwaysAddsTheSource),
+    "offset scales b too": (
+        "offset-lipschitz",
+        "offset",
+        changed(h.Offset, _g=lambda G, a, b: G.alpha * (a + b)),
+    ),
+    "offset subtracts twice": (
+        "offset-bound",
+        "offset",
+        changed(h.Offset, _g_inverse=lambda G, a, c: c - 2 * a),
+    ),
+    "scale guarded by an epsilon": (
+        "scale-assumptions",
+        "scale",
+        changed(h.Scale, _g_inverse=lambda G, a, c: c / (a + G.alpha + 1e-6)),
+    ),
+    "unnormalised weights": ("stability-ks", "smoother", Unnormalised),
+    "open window": ("stability-ks", "smoother", OpenWindow),
+    "zero in an empty window": ("stability-ks", "smoother", ZeroWhenEmpty),
+    "ks constants halved": (
+        "stability-ks",
+        "stability_constants",
+        lambda *given: h.stability_constants(*given) / 2,
+    ),
+    "krr constants halved": (
+        "stability-krr",
+        "stability_constants",
+        lambda *given: h.stability_constants(*given) / 2,
+    ),
+    "lambda for n lambda": ("stability-krr", "ridge", LambdaForNLambda),
+    "ridge with an intercept": ("krr-amplification", "ridge", RidgeWithIntercept),
+    "labels not transformed": ("error-decomposition", "transfer", ForgetsToTransformLabels),
+    "the printed grid": ("grid-cover", "offset_cover", printed_grid),
+    "selects the worst": ("selection", "selector", PicksTheWorst),
+    "never declines to transfer": ("selection", "selector", NeverConsidersNonTransfer),
+    "leave-one-out without intercept": ("loo-closed-form", "bilevel", LeaveOneOutWithoutIntercept),
+    "source term not refitted": ("loo-closed-form", "bilevel", SourceNotRefitted),
+    "only the last sample": ("subgradient-inequality", "bilevel", KeepsOnlyTheLastSample),
+    "penalty missing from slope": ("subgradient-inequality", "bilevel", PenaltyMissingFromSlope),
+    "step of one over root t": ("subgradient-average", "subgradient_method", ROOT_STEP),
+    "step of one over t squared": (
+        "subgradient-last",
+        "subgradient_method",
+        partial(stepping, lambda t: t**-2.0),
+    ),
+}

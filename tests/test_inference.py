@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+
+from htlcheck import InputError, assert_rate, fit_rate, slope_difference
+from htlcheck.rates.allocation import allocate
+
+SIZES = 64 * 2.0 ** np.arange(10)
+
+
+def power_law(exponent, replicates=30, degrees=3, seed=0):
+    n = np.repeat(SIZES, replicates)
+    return n, n**exponent * np.random.default_rng(seed).chisquare(degrees, n.size)
+
+
+@pytest.mark.parametrize(
+    ("exponent", "degrees", "verdict"),
+    [
+        (2 / 3, 3, "violated"),
+        (-1, 3, "within_bound"),
+        (-2 / 3, 300, "matches"),
+        (-0.617, 1, "inconclusive"),
+    ],
+)
+def test_the_four_verdicts(exponent, degrees, verdict):
+    assert fit_rate(*power_law(exponent, degrees=degrees), predicted=-2 / 3).verdict == verdict
+
+
+def test_the_slope_is_that_of_the_log_of_the_mean():
+    n, risks = power_law(-0.5, replicates=5)
+    log_means = np.log(risks.reshape(-1, 5).mean(axis=1))
+    order = np.random.default_rng(0).permutation(len(n))
+    fit = fit_rate(n[order], risks[order])
+    assert fit.slope == pytest.approx(np.polyfit(np.log(SIZES), log_means, 1)[0], abs=1e-12)
+    np.testing.assert_allclose(fit.local_slopes, np.diff(log_means) / np.log(2))
+    assert fit.verdict == "inconclusive"
+
+
+def test_a_curve_that_is_still_steepening_is_not_violated():
+    n, noise = power_law(0, degrees=300)
+    steepening = fit_rate(n, noise / np.sqrt(1 + n / 3000), predicted=-0.5)
+    assert (steepening.verdict, "larger sizes" in steepening.explanation) == ("inconclusive", True)
+    assert fit_rate(n, noise * (n**-0.5 + 0.1), predicted=-0.5).verdict == "violated"
+
+
+def test_a_known_log_factor_is_divided_out():
+    assert fit_rate(SIZES, np.log(SIZES) ** 2 / SIZES, log_power=2).slope == pytest.approx(-1)
+
+
+@pytest.mark.parametrize("bad", [0, -1, np.nan, np.inf])
+def test_a_bad_risk_names_its_size(bad):
+    n, risks = power_law(-0.5)
+    risks[n == 512] = bad
+    with pytest.raises(InputError, match="size 512"):
+        fit_rate(n, risks)
+
+
+@pytest.mark.parametrize("replicates", [4, 30])
+def test_coverage_and_false_alarms(replicates):
+    fits = [
+        fit_rate(*power_law(-0.5, replicates, seed=seed), predicted=-0.5) for seed in range(800)
+    ]
+    assert 0.93 <= np.mean([fit.ci[0] <= -0.5 <= fit.ci[1] for fit in fits]) <= 0.975
+    assert np.mean([fit.verdict == "violated" for fit in fits]) <= 0.01
+
+
+def test_detection_of_a_shallow_exponent():
+    verdicts = [
+        fit_rate(*power_law(-0.3, seed=seed), predicted=-0.5).verdict for seed in range(200)
+    ]
+    assert verdicts.count("violated") >= 180
+
+
+def test_pairing_cancels_shared_noise():
+    n, risks = power_law(-0.5, replicates=4)
+    assert slope_difference(n, risks * n**-0.1, risks).ci == pytest.approx((-0.1, -0.1))
+
+
+def test_a_failed_assertion_is_readable():
+    with pytest.raises(AssertionError, match=r"(?s)verdict is violated.*local slope.*32768"):
+        assert_rate(*power_law(-0.1), predicted=-0.5)
+
+
+def test_allocation_is_cheaper_than_equal_replicates_and_keeps_its_budget():
+    pilot = np.random.default_rng(0).chisquare(10, (10, 8))
+    free = allocate(SIZES, pilot, SIZES, half_width=0.01, budget=1e12)
+    assert free.cost < free.equal_cost / 2 and not free.capped
+    assert free.replicates[0] > free.replicates[-1] >= free.replicates[5]
+    tight = allocate(SIZES, pilot, SIZES, half_width=0.01, budget=free.cost / 2)
+    assert tight.capped and 0.4 * free.cost < tight.cost <= free.cost / 2

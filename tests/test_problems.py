@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+
+from htlcheck import KernelSmoother, RoughFunction
+from htlcheck.problems.functions import TABLE_SIZE, sine_coefficients
+from htlcheck.problems.problem import Problem
+from htlcheck.problems.sampling import Design, Noise
+
+
+@pytest.mark.parametrize("smoothness", [0.3, 0.45, 0.8])
+def test_increments_scale_with_the_stated_smoothness(smoothness):
+    table = RoughFunction(smoothness).table()
+    lags = 2 ** np.arange(8, 16)
+    increments = [np.sqrt(np.mean((table[lag:] - table[:-lag]) ** 2)) for lag in lags]
+    assert np.polyfit(np.log(lags), np.log(increments), 1)[0] == pytest.approx(
+        smoothness, abs=0.025
+    )
+    assert np.mean(table**2) == pytest.approx(1, abs=1e-5)
+
+
+def test_the_table_equals_the_series():
+    frequencies = (np.arange(TABLE_SIZE) + 0.5) * np.pi
+    coefficients = sine_coefficients(0.3, 0, 0)
+    for x in (0.0, 0.375, 1.0):
+        literal = np.sqrt(2) * np.sin(frequencies * x) @ coefficients
+        assert RoughFunction(0.3, 2.0, 1.0)(np.array([[x]]))[0] == pytest.approx(1 + 2 * literal)
+
+
+@pytest.mark.parametrize(
+    ("dimension", "design"), [(1, Design()), (1, Design("tilted", 0.2, 0.7)), (2, Design())]
+)
+def test_integration_error_is_negligible(dimension, design):
+    problem = Problem(
+        RoughFunction(0.3), RoughFunction(0.8), dimension=dimension, target_design=design
+    )
+    rng = np.random.default_rng(0)
+    model = KernelSmoother(0.001 ** (1 / dimension)).fit(*problem.target_sample(rng, 10_000))
+    exact = problem.excess_risk(model.predict, design.draw(rng, 2**20, dimension, True))
+    errors = [
+        problem.excess_risk(model.predict, problem.integration_points(rng)) / exact - 1
+        for _ in range(24)
+    ]
+    # Unbiased, and an error of 2% moves a slope over eight doublings by less than 0.004.
+    assert abs(np.mean(errors)) < 0.01
+    assert np.std(errors) < 0.02
+
+
+@pytest.mark.parametrize("kind", ["uniform", "two-point", "skewed"])
+def test_noise_is_centred_bounded_and_of_the_stated_size(kind):
+    noise = Noise(kind, sd=0.5).draw(np.random.default_rng(0), 400_000)
+    assert (noise.mean(), noise.std()) == pytest.approx((0, 0.5), abs=0.003)
+    assert np.abs(noise).max() <= 1
+
+
+def test_the_tilted_design_has_its_density():
+    x = Design("tilted", 2, 4).stratified(np.random.default_rng(0), 10_000, 1)
+    assert np.histogram(x, 2, (2, 4))[0] / 10_000 == pytest.approx([0.375, 0.625], abs=1e-3)

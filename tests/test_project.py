@@ -1,0 +1,72 @@
+"""The examples, the docs and the layout stay true."""
+
+import ast
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import htlcheck
+from htlcheck.claims.ledger import LEDGER
+from htlcheck.rates import study
+
+ROOT = Path(__file__).parents[1]
+EXAMPLES = re.findall(r"^\| `(.*?)` \|", (ROOT / "examples/README.md").read_text("utf-8"), re.M)
+LAYERS = [
+    "errors",
+    "arrays",
+    "inputs",
+    "reference",
+    "transformations",
+    "estimators",
+    "problems",
+    "rates",
+    "claims",
+    "experiments",
+    "report",
+    "jobs",
+    "cli",
+]
+
+
+@pytest.mark.parametrize("command", EXAMPLES)
+def test_example(command, tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    program, *words = shlex.split(command)
+    launcher = [sys.executable] if program == "python" else [sys.executable, "-m", program]
+    done = subprocess.run([*launcher, *words], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_imports_point_one_way():
+    for path in (ROOT / "htlcheck").rglob("*.py"):
+        layer = path.relative_to(ROOT / "htlcheck").parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if (
+                layer in LAYERS
+                and isinstance(node, ast.ImportFrom)
+                and node.module.startswith("htlcheck.")
+            ):
+                assert LAYERS.index(node.module.split(".")[1]) <= LAYERS.index(layer), path
+
+
+def test_the_docs_name_every_claim_key_and_export():
+    def page(name):
+        return (ROOT / "docs" / name).read_text("utf-8")
+
+    for claim in LEDGER.values():
+        assert re.search(rf"\| `{claim.id}` \|.*\b{claim.expected}\b", page("claims.md")), claim.id
+    keys = {key for table in study.Table.__subclasses__() for key in table.model_fields}
+    assert not {key for key in keys if f"`{key}`" not in page("study-format.md")}
+    assert not {name for name in htlcheck.__all__ if f"`{name}" not in page("reference.md")}
+
+
+def test_list_and_version(cli):
+    assert all(
+        name in cli("list").output for name in ("ks-2d", "stability-ks", "office", "log-offset")
+    )
+    assert htlcheck.__version__ in cli("--version").output

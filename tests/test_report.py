@@ -1,0 +1,60 @@
+import base64
+import csv
+import json
+import re
+from xml.etree import ElementTree
+
+import pytest
+
+import htlcheck as h
+from htlcheck.report.text import mathml
+
+NAMES = ["<script>alert(1)</script>", "$x_{", "=1+1", "../[/b] 50% & #"]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    rows = [f"{name},{n},{1 / n}" for name in NAMES for n in (10, 100, 1000)]
+    (folder / "t.csv").write_text("\n".join(["method,$x_{,<script>", *rows]))
+    h.run_rate(folder / "t.csv", "$x_{", "<script>", group="method", predicted=-1, out=folder)
+    return folder
+
+
+def test_the_page_is_one_offline_file_with_text_as_text(folder):
+    page = (folder / "index.html").read_text("utf-8")
+    assert "<script" not in page and "&lt;script&gt;alert(1)" in page
+    assert all(
+        link.startswith(("#", "data:")) for link in re.findall(r'(?:src|href)="([^"]*)', page)
+    )
+    assert "<msup>" in page
+    for name, image in zip(NAMES, re.findall(r'base64,([^"]*)', page), strict=True):
+        assert {name, "$x_{"} <= set(ElementTree.fromstring(base64.b64decode(image)).itertext())
+
+
+def test_exports_keep_text_as_text(folder):
+    with (folder / "replicates.csv").open() as file:
+        assert "'=1+1" in {row["id"] for row in csv.DictReader(file)}
+    latex = (folder / "tables/rates.tex").read_text()
+    assert r"\$x\_\{" in latex and r"50\% \& \#" in latex
+    assert [path.read_bytes()[:4] for path in folder.glob("figures/*")] == [b"%PDF"] * 4
+
+
+def test_results_follow_the_contract(folder):
+    results = json.loads((folder / "results.json").read_bytes(), parse_constant=pytest.fail)
+    assert (results["format"], results["claims"], results["scores"]) == (1, [], [])
+    assert [(rate["id"], rate["verdict"]) for rate in results["rates"]] == [
+        (n, "matches") for n in NAMES
+    ]
+
+
+def test_a_formula_cannot_carry_markup():
+    assert "<script" not in mathml(r"\text{<script>} \href{javascript:x}{y}")
+    assert "javascript" not in mathml(r"\href{javascript:x}{y}")
+
+
+def test_a_new_report_removes_only_the_figures_of_the_old_one(folder, tmp_path):
+    h.run_rate(folder / "t.csv", "$x_{", "<script>", group="method", out=tmp_path)
+    (tmp_path / "figures/mine.pdf").touch()
+    h.run_rate(folder / "t.csv", "$x_{", "<script>", out=tmp_path)
+    assert {path.name for path in tmp_path.glob("figures/*")} == {"mine.pdf", "t.pdf"}

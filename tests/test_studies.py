@@ -1,0 +1,265 @@
+import csv
+import json
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+import htlcheck as h
+from htlcheck.inputs.code import CodeLoader
+from htlcheck.inputs.fingerprint import fingerprint
+from htlcheck.rates.loading import built_in_studies
+from htlcheck.rates.plan import plan_study
+
+SWEEP = '[[sweeps]]\nname = "n_ta"\nsizes = [256, 1024, 4096]\nreplicates = 3\n'
+
+
+def study(**changes):
+    sweep = {
+        "name": "n_ta",
+        "sizes": [256, 1024, 4096],
+        "replicates": 3,
+        **changes.pop("sweep", {}),
+    }
+    return h.Study(**{"name": "mine", "sweeps": [sweep], **changes})
+
+
+def rate_of(study, folder):
+    return h.run(study, out=folder, jobs=1).results["rates"][0]
+
+
+def rows_in(folder):
+    with (folder / "replicates.csv").open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def test_predictions_follow_smoothness_and_dimension():
+    plans = [plan for name in built_in_studies() for plan in plan_study(h.load_study(name), 0)]
+    predicted = {plan.id: plan.predicted for plan in plans}
+    for method in ("ks", "krr"):
+        sweeps = [
+            predicted[f"{method}/{s}"] for s in ("n_ta", "coupled", "n_so", "joint", "target-only")
+        ]
+        assert sweeps == pytest.approx([-8 / 13, -8 / 13, -0.375, -0.375, -0.375])
+    assert predicted["ks-2d/n_ta"] == pytest.approx(-1.6 / 3.6)
+    assert all(plan.sweep.predicted is None for plan in plans)
+
+
+def test_negative_controls_are_violated(tmp_path):
+    outcome = h.run("negative-controls", out=tmp_path, jobs=1)
+    assert [rate["verdict"] for rate in outcome.results["rates"]] == ["violated"] * 3
+    assert outcome.as_expected
+
+
+def test_an_unmet_expectation_gives_exit_status_1(cli, tmp_path):
+    (tmp_path / "s.toml").write_text(SWEEP + 'expected = "violated"')
+    assert cli("run", "s.toml", "--jobs", 1).exit_code == 1
+
+
+def test_a_comparison_can_be_refuted(tmp_path):
+    sweeps = [
+        {"name": name, "sizes": [256, 1024, 4096], "replicates": 8}
+        for name in ("n_ta", "target-only")
+    ]
+    both_ways = [
+        {"name": "right", "steeper": "n_ta", "than": "target-only"},
+        {"name": "wrong", "steeper": "target-only", "than": "n_ta"},
+    ]
+    results = h.run(study(sweeps=sweeps, comparisons=both_ways), out=tmp_path, jobs=1).results
+    assert [each["verdict"] for each in results["comparisons"]] == ["holds", "refuted"]
+
+
+@pytest.mark.parametrize(
+    ("sweep", "advice"),
+    [
+        ({"n_so": 1000, "sizes": [1024, 4096, 16384, 65536]}, "source term's floor"),
+        (
+            {"name": "n_so", "n_ta": 64, "paired": False, "sizes": [4096, 16384, 65536]},
+            "paired = true",
+        ),
+        ({"name": "n_so", "n_ta": 16384, "sizes": [256, 1024, 4096, 16384]}, "Lower n_ta"),
+    ],
+)
+def test_a_floor_is_a_warning_and_no_refutation(tmp_path, sweep, advice):
+    rate = rate_of(study(sweep={**sweep, "replicates": 8}), tmp_path)
+    assert rate["slope"] > rate["predicted"] + 0.05
+    assert rate["verdict"] == "inconclusive"
+    assert advice in rate["warnings"][0]
+
+
+class Reseeds(h.KernelSmoother):
+    def fit(self, X, y):
+        jitter = np.random.normal(size=len(y))
+        np.random.seed(1)
+        return super().fit(X, y + jitter)
+
+
+def test_global_seeds_neither_repeat_replicates_nor_break_reproducibility(tmp_path):
+    for folder in ("a", "b"):
+        rate_of(study(estimator={"model": Reseeds}), tmp_path / folder)
+    assert len({row["risk"] for row in rows_in(tmp_path / "a")}) == 9
+    assert rows_in(tmp_path / "a") == rows_in(tmp_path / "b")
+
+
+class SometimesFails(h.KernelSmoother):
+    def fit(self, X, y):
+        if X[0, 0] < self.bandwidth:
+            raise RuntimeError("no luck")
+        return super().fit(X, y)
+
+
+@pytest.mark.parametrize("share", [0.4, 1.0])
+def test_failures_are_counted_and_no_verdict_rests_on_survivors(tmp_path, share):
+    outcome = h.run(study(estimator={"model": SometimesFails(share)}), out=tmp_path, jobs=1)
+    rate, failed = outcome.results["rates"][0], sum(bool(row["error"]) for row in rows_in(tmp_path))
+    assert (rate["verdict"], rate["slope"], outcome.as_expected) == ("inconclusive", None, False)
+    assert 0 < rate["failures"] == failed and (failed == 9) == (share == 1)
+    assert f"{failed} of 9 replicates failed" in outcome.report.read_text("utf-8")
+
+
+def test_only_what_is_new_is_computed(tmp_path):
+    def computed(**sweep):
+        return h.run(study(sweep=sweep), out=tmp_path, jobs=1).computed
+
+    assert computed() == 9
+    assert computed(sizes=[4096, 256, 1024], tolerance=0.1, name="renamed", kind="n_ta") == 0
+    assert computed(replicates=4) == 3
+    assert computed(sizes=[256, 512, 1024, 4096]) == 3
+    assert computed(estimator={"constant": 0.3}) == 9
+    assert h.run(study(), out=tmp_path, seed=1, jobs=1).computed == 9
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "same"),
+    [
+        ("def f(a, b): return a + b", "# note\ndef f(a, b): return a + b", True),
+        ("def f(a, b): return a + b", "def f(a, b): return a - b", False),
+        ("K = 1\nf = lambda a: K", "K = 2\nf = lambda a: K", False),
+        ("def f(a, k=1): return k", "def f(a, k=2): return k", False),
+        (
+            "g = lambda: 1\nf = lambda: [g() for _ in 'a']",
+            "g = lambda: 2\nf = lambda: [g() for _ in 'a']",
+            False,
+        ),
+        ("class f:\n def g(s): return 1", "class f:\n def g(s): return 2", False),
+        (
+            "import numpy\nf = numpy.vectorize(lambda a: 1)",
+            "import numpy\nf = numpy.vectorize(lambda a: 2)",
+            False,
+        ),
+        (
+            "import numpy\nf = numpy.frompyfunc(lambda a: 1, 1, 1)",
+            "import numpy\nf = numpy.frompyfunc(lambda a: 2, 1, 1)",
+            False,
+        ),
+        (
+            "import numba\nf = numba.njit(lambda a: 1)",
+            "import numba\nf = numba.njit(lambda a: 1)",
+            True,
+        ),
+        (
+            "import numba\nf = numba.njit(lambda a: 1)",
+            "import numba\nf = numba.njit(lambda a: 2)",
+            False,
+        ),
+    ],
+)
+@pytest.mark.parametrize("reference", ["helper.py:f", "helper:f", "main.py:g"])
+def test_the_fingerprint_follows_code(tmp_path, reference, before, after, same):
+    (tmp_path / "main.py").write_text("import helper\ndef g(): return helper.f")
+    prints = set()
+    for source in (before, after):
+        (tmp_path / "helper.py").write_text(source)
+        prints.add(fingerprint(CodeLoader(tmp_path).load(reference)))
+    assert (len(prints) == 1) == same
+
+
+def test_precision_is_reached_reproducibly_without_the_pilot_rows(tmp_path):
+    precise = study(
+        sweep={"sizes": [256, 4096, 65536], "precision": {"half_width": 0.02, "budget": 1e8}}
+    )
+    rate = rate_of(precise, tmp_path / "a")
+    assert rate["precision"]["half_width"] < 0.03
+    assert rate["curve"]["replicates"][0] > rate["curve"]["replicates"][1]
+    assert min(int(row["replicate"]) for row in rows_in(tmp_path / "a")) == 0
+    assert rate == rate_of(precise, tmp_path / "b")
+
+
+@pytest.mark.parametrize(
+    ("text", "parts"),
+    [
+        (SWEEP.replace("replicates", "replicats"), ["sweeps[1]", "'replicats'", "'replicates'"]),
+        (SWEEP.replace("n_ta", "n_tar"), ["did you mean 'n_ta'"]),
+        ('transformation = "ofset"\n' + SWEEP, ["transformation", "'offset'"]),
+        ('[estimator]\nmethod = "kr"\n' + SWEEP, ["estimator.method", "'krr'"]),
+        ('[estimator]\nkernel = "boxx"\n' + SWEEP, ["kernel", "'box'"]),
+        ('[estimator]\nmodel = "sklearn.svm:SVR"\nparams.epsilom = 1\n' + SWEEP, ["'epsilon'"]),
+        ('transformation = "absent.py:G"\n' + SWEEP, ["no file", "absent.py"]),
+        ("[problem]\nsource = { smoothness = nan }\n" + SWEEP, ["problem.source.smoothness"]),
+        ("title = \n", ["not valid TOML", "line 1"]),
+        ("", ["at least one"]),
+        (SWEEP.replace("4096", "1000000000000"), ["sizes", "limit of 16,777,216"]),
+        (SWEEP.replace("= 3", "= 1000000000"), ["replicates", "limit of 100,000"]),
+        (SWEEP.replace("n_ta", "coupled") + "growth = 9", ["n_so", "limit"]),
+        (
+            '[estimator]\nmodel = "htlcheck:KernelRidge"\n' + SWEEP.replace("4096", "4000000"),
+            ["GB", "limit"],
+        ),
+    ],
+)
+def test_a_mistake_names_the_file_and_the_cause_before_any_work(cli, tmp_path, text, parts):
+    (tmp_path / "bad.toml").write_text(text)
+    result = cli("run", "bad.toml")
+    assert result.exit_code == 2
+    assert all(part in result.output for part in ["bad.toml", *parts]), result.output
+    assert not (tmp_path / "reports").exists()
+
+
+def test_report_redraws_and_replay_reruns(cli, tmp_path):
+    (tmp_path / "s.toml").write_text(SWEEP)
+    cli("run", "s.toml", "--jobs", 1)
+    page = tmp_path / "reports/index.html"
+    original = page.read_bytes()
+    page.unlink()
+    cli("report")
+    assert page.read_bytes() == original
+    replayed = json.loads(cli("replay", "s/n_ta", "--size", 1024, "--replicate", 2).output)
+    assert replayed["risk"] == float(rows_in(tmp_path / "reports")[5]["risk"])
+
+
+def _execute(path, statement):
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute(statement)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda path: path.write_bytes(b"not a database" * 100), "damaged"),
+        (lambda path: path.write_bytes(path.read_bytes()[:6000]), "damaged"),
+        (
+            lambda path: path.write_bytes(
+                path.read_bytes().replace(b'"risk": 0.0', b'"risk": 0.1')
+            ),
+            "checksum",
+        ),
+        (lambda path: _execute(path, "PRAGMA user_version = 99"), "format 99, newer"),
+    ],
+)
+def test_a_damaged_or_newer_store_is_left_alone(tmp_path, damage, message):
+    rate_of(study(), tmp_path)
+    damage(store := tmp_path / "store.sqlite")
+    before = store.read_bytes()
+    for attempt in (lambda: rate_of(study(), tmp_path), lambda: h.redraw_report(tmp_path)):
+        with pytest.raises(h.InputError, match=message):
+            attempt()
+    assert store.read_bytes() == before
+
+
+def test_new_writes_files_that_run_and_overwrites_nothing(cli):
+    assert cli("new", "mine").exit_code == 0
+    assert cli("run", "mine.toml", "--quick", "--jobs", 1).exit_code == 0
+    assert cli("check", "mine.py:G", "--quick", "--jobs", 1).exit_code == 0
+    assert cli("replay", "mine/joint", "--size", 1024).exit_code == 0
+    assert cli("new", "mine").exit_code == 2

@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+
+from htlcheck import InputError
+from htlcheck.rates.table import read_results
+
+CLEAN = "method,n,mean error\na,250,0.5\na,1000,0.25\na,4000,0.125\n"
+
+
+def read(tmp_path, text, decimal=None):
+    path = tmp_path / "table.csv"
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return read_results(path, "n", "mean error", "method", decimal)[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace(",", "\t"),
+        "sep=;\n" + CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", ";").replace(".", ",").replace("000", ".000"),
+        "Results for n, by method\n\n,,\n" + CLEAN.replace("\n", ",,\n\n"),
+        CLEAN.replace("method,n,mean error", ' Method , "N",MEAN_ERROR').replace("a,4", "A,4"),
+        CLEAN.replace("1000", '"1,000"').replace("0.25", "25%").replace("0.5", "5E-1"),
+        CLEAN.replace("a,1000", "# a comment\nmethod,n,mean error\na,1 000"),
+    ],
+)
+def test_files_as_people_save_them(tmp_path, text):
+    np.testing.assert_array_equal(
+        read(tmp_path, text)["a"], [[250, 1000, 4000], [0.5, 0.25, 0.125]]
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no table"),
+        ("method,n,mean error\n", "no rows"),
+        (CLEAN.replace("mean error", "mean eror"), "did you mean 'mean eror'"),
+        (CLEAN.replace("0.25", "oops"), "line 3, column 'mean error': 'oops'"),
+        (CLEAN.replace("0.25", ""), "line 3.*empty at size 1000"),
+        (CLEAN.replace("0.25", "0"), "line 3.*size 1000"),
+        (CLEAN.replace("0.25", "0,25"), "line 3: 4 cells"),
+        (CLEAN.replace("a,1000", ",1000"), "merged cells"),
+        ("method;n;mean error\na;1,000;4\na;2,000;3\na;4,000;2", "ambiguous"),
+        (CLEAN.encode("utf-16"), "UTF-8"),
+    ],
+)
+def test_faults_name_their_cause(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, text)
+
+
+def test_the_decimal_option_settles_ambiguity(tmp_path):
+    text = "method;n;mean error\na;1,000;4"
+    assert [read(tmp_path, text, mark)["a"][0][0] for mark in ".,"] == [1000, 1]
+
+
+def test_the_command_gives_verdicts_and_spares_its_input(cli, tmp_path):
+    (tmp_path / "replicates.csv").write_text(CLEAN)
+    command = ("rate", "replicates.csv", "--size", "n", "--risk", "mean error")
+    assert [cli(*command, "--predicted", p).exit_code for p in (-0.5, -1)] == [0, 1]
+    assert cli(*command).exit_code == 0
+    assert cli(*command, "--out", ".").exit_code == 2
+    assert (tmp_path / "replicates.csv").read_text() == CLEAN
