@@ -52,10 +52,10 @@ def test_the_test_set_has_no_say_in_any_fit(monkeypatch):
     def with_scrambled(rows):
         target = trial.target.copy()
         target[rows] = rng.normal(size=(len(rows), 3))
-        return replace(trial, target=target)(12, 0)
+        return list(map(replace(trial, target=target)(12, 0).get, METHODS))
 
     assert not set(training) & set(test)
-    assert with_scrambled(test) == trial(12, 0) != with_scrambled(training)
+    assert with_scrambled(test) == with_scrambled([]) != with_scrambled(training)
 
 
 def test_cdm_objective_is_the_distance_between_embeddings():

@@ -18,11 +18,16 @@ def power_law(exponent, replicates=30, degrees=3, seed=0):
         (2 / 3, 3, "violated"),
         (-1, 3, "within_bound"),
         (-2 / 3, 300, "matches"),
-        (-0.617, 1, "inconclusive"),
     ],
 )
-def test_the_four_verdicts(exponent, degrees, verdict):
+def test_the_decisive_verdicts(exponent, degrees, verdict):
     assert fit_rate(*power_law(exponent, degrees=degrees), predicted=-2 / 3).verdict == verdict
+
+
+def test_noisy_and_borderline_is_inconclusive_and_says_what_would_settle_it():
+    n = np.repeat(SIZES, 4)
+    fit = fit_rate(n, n**-0.62 * np.tile([0.1, 0.5, 1.0, 2.4], 10), predicted=-2 / 3)
+    assert (fit.verdict, "replicates" in fit.explanation) == ("inconclusive", True)
 
 
 def test_the_slope_is_that_of_the_log_of_the_mean():
@@ -83,7 +88,10 @@ def test_a_failed_assertion_is_readable():
 def test_allocation_is_cheaper_than_equal_replicates_and_keeps_its_budget():
     pilot = np.random.default_rng(0).chisquare(10, (10, 8))
     free = allocate(SIZES, pilot, SIZES, half_width=0.01, budget=1e12)
-    assert free.cost < free.equal_cost / 2 and not free.capped
+    leverage = np.abs(np.log(SIZES) - np.log(SIZES).mean())
+    least_share = (leverage @ SIZES**0.5) ** 2 / (leverage @ leverage * SIZES.sum())
+    assert free.cost / free.equal_cost == pytest.approx(least_share, rel=0.15)
+    assert not free.capped
     assert free.replicates[0] > free.replicates[-1] >= free.replicates[5]
     tight = allocate(SIZES, pilot, SIZES, half_width=0.01, budget=free.cost / 2)
     assert tight.capped and 0.4 * free.cost < tight.cost <= free.cost / 2

@@ -104,7 +104,7 @@ def test_global_seeds_neither_repeat_replicates_nor_break_reproducibility(tmp_pa
 
 class SometimesFails(h.KernelSmoother):
     def fit(self, X, y):
-        if X[0, 0] < self.bandwidth:
+        if X[0, 0] * 1e6 % 1 < self.bandwidth:
             raise RuntimeError("no luck")
         return super().fit(X, y)
 

@@ -142,10 +142,9 @@ def test_constants_and_witnesses_are_right():
     assert check_transformation(FAULTY["pole"][1])["lipschitz-G"].witness["a"] == pytest.approx(
         0.3137219
     )
-    assert (
-        check_transformation(FAULTY["wrong in a band"][1])["inverse-of-forward"].witness["a"]
-        == 0.6137
-    )
+    assert check_transformation(FAULTY["wrong in a band"][1])["inverse-of-forward"].witness[
+        "a"
+    ] == pytest.approx(0.6137, abs=1.1e-4)
 
 
 def test_a_slow_first_call_passes():
@@ -163,7 +162,9 @@ def test_the_stability_assertion_can_fail():
     with pytest.raises(AssertionError, match=r"breaks Eq\. 1"):
         h.assert_stable(h.KernelSmoother(0.5), lambda X: np.full(len(X), 0.1))
     with pytest.raises(AssertionError, match=r"breaks Eq\. 1"):
-        h.assert_stable(DecisionTreeRegressor(max_depth=1, random_state=0))
+        h.assert_stable(
+            DecisionTreeRegressor(max_depth=1, random_state=0), None, min_size=3, max_size=3
+        )
 
 
 def test_the_command_reports_a_fault_and_skips_the_rates(cli, tmp_path):

@@ -19,7 +19,8 @@ from htlcheck.transformations.builtin import NonTransfer
 
 SOURCE, AUXILIARY = RoughFunction(0.3), RoughFunction(0.8, pattern=1)
 RELATED = Problem(SOURCE, AUXILIARY)
-UNRELATED = Problem(SOURCE, AUXILIARY, NonTransfer())
+# A large source, so that using any of it does plain harm.
+UNRELATED = Problem(RoughFunction(0.3, amplitude=4.0), AUXILIARY, NonTransfer())
 ALPHAS = (0.5, 1.0, 1.5, 2.0)
 LOG_TERM = math.log((len(ALPHAS) + 1) / 0.05)
 SMALL_VALIDATION = 30
@@ -66,9 +67,11 @@ def _risks(
         X, y = problem.target_sample(rng, n_ta, ordered=True)
         X_val, y_val = problem.target_sample(rng, n_val, ordered=True)
         points = problem.integration_points(rng, 1024)
-        chosen = impl.selector(SOURCE, stage, candidates).fit(X, y, X_val=X_val, y_val=y_val)
+        chosen = impl.selector(problem.source, stage, candidates).fit(
+            X, y, X_val=X_val, y_val=y_val
+        )
         selected[draw] = problem.excess_risk(chosen.predict, points)
-        fits = (impl.transfer(SOURCE, stage, G).fit(X, y) for G in candidates)
+        fits = (impl.transfer(problem.source, stage, G).fit(X, y) for G in candidates)
         best[draw] = min(problem.excess_risk(fit.predict, points) for fit in fits)
     return selected, best
 

@@ -36,11 +36,13 @@ def _smoother(
 ) -> list[Inequality]:
     inputs, points, model = np.array(X), np.array(X + queries), impl.smoother(h, kernel)
     c = impl.stability_constants(model, inputs, points)
-    literal = np.max([reference.smoothing_weights(x, inputs, h, kernel) for x in points], axis=0)
+    weights = np.array([reference.smoothing_weights(x, inputs, h, kernel) for x in points])
+    fitted = clone(model).fit(inputs, y).predict(points)
     moved = movement(model, inputs, y, change, points)
     return [
         Inequality(moved, c @ np.abs(change), "Eq. 1", 8 * ROUNDING),
-        Inequality.equal(c, literal, 8 * ROUNDING, "c_i = sup w_i"),
+        Inequality.equal(c, weights.max(axis=0), 8 * ROUNDING, "c_i = sup w_i"),
+        Inequality.equal(fitted, weights @ y, 8 * ROUNDING, "f̂ = Σ w_i Y_i"),
     ]
 
 
@@ -120,6 +122,7 @@ CLAIMS = [
                 kernel=st.sampled_from(list(reference.SMOOTHING_KERNELS)),
             ),
             _smoother,
+            examples=400,
         ),
         EQUATION_1 + r", \quad c_i = \sup_x w_i(x)",
         remark="These c_i depend on the whole design, not on X_i alone as Theorem 1 has it.",

@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from htlcheck.arrays import Array
 from htlcheck.experiments import conditions, summary
 from htlcheck.experiments.features import Features
@@ -19,7 +21,7 @@ from htlcheck.experiments.methods import (
 from htlcheck.rates.seeding import stream
 from htlcheck.rates.workload import Row, Workload, grid
 
-SPLITS, QUICK_SPLITS = 20, 6
+SPLITS, QUICK_SPLITS = 20, 10
 TEST_SHARE = 0.2
 MOST_TRAINING, QUICK_TRAINING, FEWEST_TRAINING = 400, 120, 8
 OVERLAP = TEST_SHARE / (1 - TEST_SHARE)
@@ -81,6 +83,16 @@ def comparison_experiment(
     )
 
 
+def _error_saved(size: int, without: Array, with_transfer: Array) -> dict[str, Any]:
+    """1 − with/without, averaged as a log ratio: errors on few rows are far too skewed for t."""
+    floor = 1e-12 * max(without.mean(), with_transfer.mean()) or 1.0
+    logs = summary.gain(
+        WITH, WITHOUT, size, np.log(without + floor), np.log(with_transfer + floor), OVERLAP
+    )
+    saved, low, high = (-float(np.expm1(-value)) for value in (logs["gain"], *logs["ci"]))
+    return {**logs, "gain": saved, "ci": [low, high]}
+
+
 def _summarise(rows: list[Row], sizes: list[int], features: Features) -> dict[str, Any]:
     errors = {method: summary.by_size(rows, method) for method in (WITH, WITHOUT, *METHODS)}
     scores = [
@@ -88,10 +100,7 @@ def _summarise(rows: list[Row], sizes: list[int], features: Features) -> dict[st
         for m in errors
         for i, n in enumerate(sizes)
     ]
-    gains = [
-        summary.gain(WITH, WITHOUT, n, errors[WITHOUT][i], errors[WITH][i], OVERLAP)
-        for i, n in enumerate(sizes)
-    ]
+    gains = [_error_saved(n, errors[WITHOUT][i], errors[WITH][i]) for i, n in enumerate(sizes)]
     at_largest = [row.values for row in rows if row.cell.size == sizes[-1]]
     best, times = Counter(values["chosen"] for values in at_largest).most_common(1)[0]
     alphas = sorted(values["alpha"] for values in at_largest if values["chosen"] == best)
@@ -104,8 +113,8 @@ def _summarise(rows: list[Row], sizes: list[int], features: Features) -> dict[st
     answer = (
         f"{ANSWERS[final['finding']]}: with {sizes[-1]} target rows the mean squared error is "
         f"{errors[WITH][-1].mean():.3g} with it and {errors[WITHOUT][-1].mean():.3g} without, "
-        f"a gain of {final['gain']:.3g} (paired 95% interval {final['ci'][0]:.3g} to "
-        f"{final['ci'][1]:.3g}). The best transformation is {best} with α about {alpha:.3g}, "
+        f"a typical saving of {final['gain']:.0%} (paired 95% interval {final['ci'][0]:.0%} to "
+        f"{final['ci'][1]:.0%}). The best transformation is {best} with α about {alpha:.3g}, "
         f"chosen in {times} of {len(at_largest)} splits."
     )
     curves = summary.learning_curves(
@@ -135,7 +144,9 @@ def _summarise(rows: list[Row], sizes: list[int], features: Features) -> dict[st
                 scores,
                 lambda s: f"{s['mean']:.3g}",
             ),
-            summary.gains_table(gains, "The gain from transfer, paired over the splits"),
+            summary.gains_table(
+                gains, "The share of the error that transfer saves, paired over the splits"
+            ),
         ],
     }
     theory = {

@@ -25,7 +25,7 @@ REPEATS, QUICK_REPEATS = 10, 2
 SHRUNK = "EMTLe shrunk to 1"
 VARIANTS: dict[str, dict[str, Any]] = {
     "EMTLe": {},
-    SHRUNK: {"shrink_to": 1.0, "lam": 20.0},
+    SHRUNK: {"shrink_to": 1.0},
     "β = 1": {"beta": 1.0},
 }
 MAIN_SOURCE, HALVES = "logistic", "two half sources"
@@ -142,7 +142,7 @@ def _summarise(pairs: list[str], rows: list[list[Row]]) -> dict[str, Any]:
             f"{accuracy['EMTLe'].shape[1]} draws of the target's examples; the rest of the target "
             "is the test set. The kernel is linear and C = 10. The source is a logistic regression "
             "unless one is named, and the two half sources know five classes each. The shrunk "
-            "variant has shrink_to=1 and lam=20."
+            "variant has shrink_to=1."
         ],
         "figures": [
             {

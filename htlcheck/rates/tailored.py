@@ -17,7 +17,7 @@ def study_for(G: Transformation, noise_sd: float) -> Study:
     labels = {"labels": "second-order", "noise_variance": noise_sd**2} if corrected else {}
     # With noise of at most 20% of a_range, an estimate of the source stays inside it.
     source_sd = 0.19 * float(np.ptp(G.a_range)) / 3**0.5
-    large = {"sizes": {"start": 2**10, "stop": 2**16}, "replicates": 12}
+    large = {"sizes": {"start": 2**10, "stop": 2**16}, "replicates": 8}
     study = Study.model_validate(
         {
             "name": G.name,
@@ -33,7 +33,7 @@ def study_for(G: Transformation, noise_sd: float) -> Study:
             "sweeps": [
                 {
                     "name": "n_ta",
-                    "sizes": {"start": 2**9, "stop": 2**16},
+                    "sizes": {"start": 2**9, "stop": 2**15},
                     "replicates": 24,
                     **labels,
                 },

@@ -13,10 +13,23 @@ def second_order_labels(G: Transformation, a: Array, y: Array, variance: float) 
     plain = G.inverse(a, y)
     if variance == 0:
         return plain
-    step = np.sqrt(variance) / 16
-    curvature = (G._solve(a, y - step) - 2 * plain + G._solve(a, y + step)) / step**2
-    # Within a step of the edge of G's range there is no curvature to measure.
+    with np.errstate(all="ignore"):
+        if G._inverse is None:
+            curvature = _curvature_from_forward(G, a, plain)
+        else:
+            step = np.sqrt(variance) / 16
+            curvature = (G._solve(a, y - step) - 2 * plain + G._solve(a, y + step)) / step**2
+    # At the edge of G's range there is no curvature to measure.
     return plain - variance / 2 * np.where(np.isfinite(curvature), curvature, 0.0)
+
+
+def _curvature_from_forward(G: Transformation, a: Array, b: Array) -> Array:
+    """g'' = −G_bb / G_b³, which spares two more searches for roots."""
+    low, high = G.b_range
+    step = 1e-4 * (high - low) if G._b_is_bounded else 1e-4 * (1 + np.abs(b))
+    centre = np.clip(b, low + 2 * step, high - 2 * step) if G._b_is_bounded else b
+    before, here, after = (G.forward(a, centre + k * step) for k in (-1, 0, 1))
+    return np.where(centre == b, -8 * step * (before - 2 * here + after) / (after - before) ** 3, 0)
 
 
 def estimate_noise_variance(X: Array, y: Array) -> float:

@@ -15,8 +15,7 @@ def call_elementwise(function: Binary, first: Array, second: Array) -> Array:
     a, b = first.ravel(), second.ravel()
     values = _call_vectorised(function, a, b)
     if values is None:
-        pairs = zip(a.tolist(), b.tolist(), strict=True)
-        values = np.array([_call_scalar(function, *pair) for pair in pairs])
+        values = _call_each(function, a.tolist(), b.tolist())
     return values.reshape(first.shape)
 
 
@@ -33,6 +32,13 @@ def _call_vectorised(function: Binary, a: Array, b: Array) -> Array | None:
     except (TypeError, ValueError, AttributeError, ArithmeticError):
         return None
     return values.astype(float, copy=False)
+
+
+def _call_each(function: Binary, a: list[float], b: list[float]) -> Array:
+    try:
+        return np.fromiter(map(function, a, b), float, len(a))
+    except (TypeError, ValueError, ArithmeticError):
+        return np.array([_call_scalar(function, *pair) for pair in zip(a, b, strict=True)])
 
 
 def _call_scalar(function: Binary, a: float, b: float) -> float:
