@@ -9,7 +9,7 @@ from htlcheck.problems.sampling import Design, Noise
 
 @pytest.mark.parametrize("smoothness", [0.3, 0.45, 0.8])
 def test_increments_scale_with_the_stated_smoothness(smoothness):
-    table = RoughFunction(smoothness).table()
+    table = RoughFunction(smoothness).table().astype(float)
     lags = 2 ** np.arange(8, 16)
     increments = [np.sqrt(np.mean((table[lag:] - table[:-lag]) ** 2)) for lag in lags]
     assert np.polyfit(np.log(lags), np.log(increments), 1)[0] == pytest.approx(

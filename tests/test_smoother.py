@@ -18,8 +18,12 @@ WIDTHS = st.sampled_from([1e-12, 5e-8, 0.01, 0.125, 0.25, 0.3, 0.625, 1.0, 1e9])
 def test_equals_the_literal_formula(kernel, sample, width):
     X, y, queries, scale = sample
     literal = reference.kernel_smoothing(X, y, width * scale, kernel)
-    fast = KernelSmoother(width * scale, kernel).fit(X, y).predict(queries)
-    assert_close(fast, [literal(x) for x in queries], np.abs(y).max())
+    model = KernelSmoother(width * scale, kernel).fit(X, y)
+    assert_close(model.predict(queries), [literal(x) for x in queries], np.abs(y).max())
+    nearest = np.sqrt(np.sum((queries[:, None] - X) ** 2, axis=2)).min(axis=1) / (width * scale)
+    assert model.count_empty_windows(queries) == sum(
+        nearest > 1 if kernel == "box" else nearest >= 1
+    )
 
 
 @pytest.mark.parametrize("kernel", KERNELS)

@@ -36,6 +36,9 @@ class GridIndex:
         """The weighted mean of each window, or NaN where it is empty."""
         return self._means(queries, leave_out=False)
 
+    def is_empty(self, queries: Array) -> Array:
+        return np.isnan(self.window_means(queries))
+
     def leave_one_out(self) -> Array:
         means = np.empty(len(self.y))
         means[self.order] = self._means(self.columns.T, leave_out=True)

@@ -27,6 +27,12 @@ class LineIndex:
         ascending, _, order = sorted_by_input(queries[:, 0], queries[:, 0])
         return self._means(ascending, order, leave_out=False)
 
+    def is_empty(self, queries: Array) -> Array:
+        q = queries[:, 0]
+        right = np.minimum(np.searchsorted(self.x, q), len(self.x) - 1)
+        nearest = np.minimum(np.abs(self.x[right] - q), np.abs(self.x[right - 1] - q))
+        return nearest > self.bandwidth if self.kernel == BOX else nearest >= self.bandwidth
+
     def leave_one_out(self) -> Array:
         return self._means(self.x, self.order, leave_out=True)
 

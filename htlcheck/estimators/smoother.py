@@ -34,7 +34,7 @@ class _Smoother(RegressorMixin, BaseEstimator):
     def count_empty_windows(self, X: ArrayLike) -> int:
         """How many of the queries have no training point with positive weight."""
         queries = query_data(self, X)
-        return int(np.isnan(in_blocks(self._index.window_means, queries, 16)).sum())
+        return int(in_blocks(self._index.is_empty, queries, 16).sum())
 
     def _indexed(self, X: Array, y: Array, bandwidth: float) -> LineIndex | GridIndex:
         kernel = KERNEL_CODES[require_choice("kernel", self.kernel, KERNEL_CODES)]

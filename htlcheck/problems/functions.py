@@ -56,7 +56,8 @@ def sine_coefficients(smoothness: float, pattern: int, axis: int) -> Array:
 
 @lru_cache(maxsize=16)
 def _table(smoothness: float, pattern: int, axis: int) -> Array:
-    table = np.zeros(TABLE_SIZE + 1)
+    # Single precision halves the memory traffic, and lies far below any error that is measured.
+    table = np.zeros(TABLE_SIZE + 1, dtype=np.float32)
     table[1:] = dst(sine_coefficients(smoothness, pattern, axis), type=2, overwrite_x=True)
     table /= np.sqrt(2)
     table.flags.writeable = False

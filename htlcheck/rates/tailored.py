@@ -46,7 +46,7 @@ def study_for(G: Transformation, noise_sd: float) -> Study:
 
 
 def _fitted_into(bounds: Range, share: float, smoothness: float, pattern: int) -> dict[str, Any]:
-    table = RoughFunction(smoothness, pattern=pattern).table()
+    table = RoughFunction(smoothness, pattern=pattern).table().astype(float)
     amplitude = share * np.ptp(bounds) / np.ptp(table)
     shift = np.mean(bounds) - amplitude * (table.min() + table.max()) / 2
     return {
