@@ -37,6 +37,7 @@ def test_files_as_people_save_them(tmp_path, text):
     ("text", "message"),
     [
         ("", "no table"),
+        (CLEAN + "Total,5250,0.875\n", "line 5: this is a row of totals"),
         ("method,n,mean error\n", "no rows"),
         (CLEAN.replace("mean error", "mean eror"), "did you mean 'mean eror'"),
         (CLEAN.replace("0.25", "oops"), "line 3, column 'mean error': 'oops'"),

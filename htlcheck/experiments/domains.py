@@ -9,7 +9,7 @@ import numpy as np
 
 from htlcheck.errors import InputError, suggestion
 from htlcheck.experiments.features import MAX_GROUPS, Features, Sample, prepare, sample_rows
-from htlcheck.inputs.tables import TextTable, open_table
+from htlcheck.inputs.tables import TextTable, label_key, open_table
 from htlcheck.rates.seeding import stream
 
 MOST_ROWS = 2000
@@ -33,7 +33,7 @@ def read_domains(
         samples, notes = sample_rows(
             table,
             target,
-            lambda cells: "target" if cells[column].casefold() == chosen else "source",
+            lambda cells: "target" if label_key(cells[column]) == chosen else "source",
             MOST_ROWS,
             rng,
         )
@@ -74,15 +74,15 @@ def _target_group(table: TextTable, group: str, wanted: str | Path | None) -> st
     for line, cells in table.rows():
         if not cells[column]:
             raise InputError(f"{table.path}, line {line}: {group!r} is empty")
-        counts[cells[column].casefold()] += 1
+        counts[label_key(cells[column])] += 1
         if len(counts) > MAX_GROUPS:
             raise InputError(f"{group!r} has more values than the limit of {MAX_GROUPS}")
     if wanted is not None:
-        if str(wanted).casefold() not in counts:
+        if label_key(str(wanted)) not in counts:
             raise InputError(
                 f"no row has {group!r} = {str(wanted)!r}; {suggestion(str(wanted), counts)}"
             )
-        return str(wanted).casefold()
+        return label_key(str(wanted))
     if set(counts) == {"source", "target"}:
         return "target"
     if len(counts) == 2 and len(set(counts.values())) == 2:

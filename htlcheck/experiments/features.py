@@ -9,7 +9,7 @@ import numpy as np
 from htlcheck.arrays import Array
 from htlcheck.errors import InputError, suggestion
 from htlcheck.inputs.numbers import is_missing, numeric_columns, readings
-from htlcheck.inputs.tables import Line, TextTable, normalised
+from htlcheck.inputs.tables import Line, TextTable, label_key, normalised
 
 MAX_LEVELS = 12
 MAX_GROUPS = 500
@@ -72,7 +72,7 @@ def prepare(
         parsed.append(list(numeric_columns(sample.table, sample.rows, positions, decimal).values()))
     columns = {name: [each[i] for each in parsed] for i, name in enumerate(numeric, start=1)}
     for name in text:
-        cells = [np.array([c.casefold() for c in _cells([sample], name)]) for sample in samples]
+        cells = [np.array([label_key(c) for c in _cells([sample], name)]) for sample in samples]
         levels = np.unique(np.concatenate(cells))
         if len(levels) > MAX_LEVELS:
             notes.append(

@@ -20,7 +20,7 @@ from htlcheck.experiments.methods import (
     fit_methods,
     held_out_errors,
 )
-from htlcheck.inputs.tables import open_table
+from htlcheck.inputs.tables import label_key, open_table
 from htlcheck.rates.seeding import stream
 from htlcheck.rates.workload import Row, Workload, grid
 
@@ -86,7 +86,7 @@ def subjects_experiment(
     column = table.position(subject)
     rng = stream(seed, 0, 0, "rows")
     samples, notes = sample_rows(
-        table, target, lambda cells: cells[column].casefold(), MOST_ROWS, rng
+        table, target, lambda cells: label_key(cells[column]), MOST_ROWS, rng
     )
     if "" in samples:
         raise InputError(f"{path}, line {samples[''].rows[0][0]}: {subject!r} is empty")

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -13,14 +14,20 @@ SEPARATORS = (",", ";", "\t", "|", " ")
 HEADER_SEARCH_ROWS = 100
 MAX_BYTES = 1_000_000_000
 MAX_COLUMNS = 1000
+TOTALS = {"total", "totals", "grand total", "sum"}
 
 #: A line number, and that row's cells.
 Line = tuple[int, list[str]]
 
 
+def label_key(cell: str) -> str:
+    """Labels match whatever their case, and however their accents are encoded."""
+    return unicodedata.normalize("NFKC", cell).casefold()
+
+
 def normalised(name: str) -> str:
     """Names match whatever their case, and whether words are joined by a space, - or _."""
-    return re.sub(r"[\s_-]+", " ", name.casefold()).strip(" #\ufeff")
+    return re.sub(r"[\s_-]+", " ", label_key(name)).strip(" #\ufeff")
 
 
 @dataclass(frozen=True)
@@ -43,7 +50,8 @@ class TextTable:
 
     def rows(self) -> Iterator[Line]:
         """The rows below the header, padded to its width; not empty ones or repeated headers."""
-        width = len(self.header)
+        width, line = len(self.header), 0
+        totals: list[int] = []
         for line, cells in _lines(self.path, self.separator):
             is_comment = cells[0].startswith("#") and not any(cells[1:])
             if line <= self.header_line or cells[:width] == self.header or is_comment:
@@ -53,7 +61,11 @@ class TextTable:
                     f"{self.path}, line {line}: {len(cells)} cells under a header of {width}. "
                     f"A value that contains {self.separator!r} must be quoted."
                 )
+            if len(totals) < 2 and next(filter(None, cells)).casefold().rstrip(":") in TOTALS:
+                totals.append(line)
             yield line, (cells + [""] * width)[:width]
+        if totals == [line]:
+            raise InputError(f"{self.path}, line {line}: this is a row of totals; remove it")
 
 
 def open_table(path: str | Path, required: list[str]) -> TextTable:

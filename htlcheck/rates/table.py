@@ -8,7 +8,7 @@ import numpy as np
 from htlcheck.arrays import Array
 from htlcheck.errors import InputError
 from htlcheck.inputs.numbers import numeric_columns
-from htlcheck.inputs.tables import open_table
+from htlcheck.inputs.tables import label_key, open_table
 from htlcheck.rates import limits
 
 MAX_GROUPS = 100
@@ -31,10 +31,11 @@ def read_results(
         if not (values > 0).all():
             i = int(np.argmin(values > 0))
             line, cells = rows[i]
+            where = f" at size {sizes[i]:.12g}" if name == risk else ""
             raise InputError(
                 f"{path}, line {line}: {name!r} is "
-                f"{cells[table.position(name)] or 'empty'} at size "
-                f"{sizes[i]:.12g}, and a log-log slope needs positive numbers"
+                f"{cells[table.position(name)] or 'empty'}{where}, "
+                "and a log-log slope needs positive numbers"
             )
     if group is None:
         hints = [
@@ -49,10 +50,10 @@ def read_results(
     for line, cells in rows:
         if not cells[column]:
             raise InputError(f"{path}, line {line}: {group!r} is empty; fill in merged cells")
-        spellings.setdefault(cells[column].casefold(), cells[column])
+        spellings.setdefault(label_key(cells[column]), cells[column])
     if len(spellings) > MAX_GROUPS:
         raise InputError(f"{group!r} has more groups than the limit of {MAX_GROUPS}")
-    labels = np.array([cells[column].casefold() for _, cells in rows], dtype=object)
+    labels = np.array([label_key(cells[column]) for _, cells in rows], dtype=object)
     return {
         name: (sizes[labels == key], risks[labels == key]) for key, name in spellings.items()
     }, []
