@@ -29,7 +29,10 @@ app = typer.Typer(
 Out = Annotated[Path, Option(metavar="DIR", help="The folder for the report and the store.")]
 Quick = Annotated[bool, Option("--quick", help="A short run with little evidence, for CI.")]
 Seed = Annotated[int, Option(metavar="N", min=0, help="Fixes all randomness.")]
-Jobs = Annotated[int | None, Option(metavar="N", help="Local workers; by default one per core.")]
+Jobs = Annotated[
+    int | None,
+    Option(metavar="N", help="Local workers; by default one per core, as memory allows."),
+]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
 Decimal = Annotated[str | None, Option(metavar="MARK", help="The decimal mark, where unclear.")]
 Drop = Annotated[list[str] | None, Option(metavar="COLUMN", help="Ignore a column. Repeatable.")]

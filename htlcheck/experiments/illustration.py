@@ -54,12 +54,13 @@ def figure_1(seed: int) -> dict[str, Any]:
         panels.append({"title": title, "x_label": "x", "y_label": "y", "series": series})
         points = problem.integration_points(rng)
         with_source, without = (problem.excess_risk(m.predict, points) for m in (transfer, alone))
-        risks.append(f"{title.lower()}, {with_source:.2g} against {without:.2g}")
+        risks.append(f"{title}, {with_source:.2g} against {without:.2g}")
     caption = (
         f"Kernel smoothing with leave-one-out bandwidths, n_so = {N_SOURCE:,} and n_ta = "
         f"{N_TARGET}. The targets are sin(4πx) + 4πx, Doppler + x, and 5·(Doppler + 1); the "
         "shift keeps the scale transformation away from zero. Excess risk of transfer against "
-        f"target-only, on this one sample: {'; '.join(risks)}."
+        f"target-only, on this one sample: {'; '.join(risks)}. The sine's offset 4πx is "
+        "about as steep as its target, so little gain is to be expected there."
     )
     return {
         "title": "Du's Figure 1, redrawn",

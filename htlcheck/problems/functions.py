@@ -54,7 +54,7 @@ def sine_coefficients(smoothness: float, pattern: int, axis: int) -> Array:
     return coefficients / np.sqrt(np.sum(coefficients**2))
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=32)
 def _table(smoothness: float, pattern: int, axis: int) -> Array:
     # Single precision halves the memory traffic, and lies far below any error that is measured.
     table = np.zeros(TABLE_SIZE + 1, dtype=np.float32)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Generator, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
+import psutil
 from joblib import Parallel, cpu_count, delayed
 from joblib.externals.loky import process_executor
 
@@ -17,6 +18,8 @@ from htlcheck.errors import InputError, require_count
 from htlcheck.inputs.code import sending_own_modules
 from htlcheck.rates.workload import Batch, Row, run_batch
 
+#: What a worker of the main job grows to, with some room.
+WORKER_BYTES = 700_000_000
 CONNECT_SECONDS = 5
 WORKER_WAIT_SECONDS = 30
 
@@ -30,7 +33,8 @@ class WorkerDied(Exception):
 class LocalExecutor:
     def __init__(self, jobs: int | None = None) -> None:
         cores = cpu_count()
-        self.workers = cores if jobs in (None, -1) else require_count("jobs", jobs)
+        affordable = max(1, min(cores, psutil.virtual_memory().available // WORKER_BYTES))
+        self.workers = affordable if jobs in (None, -1) else require_count("jobs", jobs)
         if self.workers > 8 * cores:
             raise InputError(f"jobs = {jobs} is past the limit of {8 * cores}, eight for each core")
 

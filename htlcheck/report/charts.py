@@ -31,7 +31,6 @@ def rate_chart(rate: dict[str, Any]) -> Chart:
     ]
     local = [
         {
-            "label": "local slope",
             "x": between,
             "y": curve["local_slopes"],
             "ci": curve["local_slope_cis"],
@@ -44,10 +43,11 @@ def rate_chart(rate: dict[str, Any]) -> Chart:
         line = [fitted[0], fitted[0] * math.exp(min(600, predicted * math.log(ends[1] / ends[0])))]
         band = [[predicted - rate["tolerance"], predicted + rate["tolerance"]]] * 2
         guide = {"x": ends, "style": "dashed", "colour": 1}
-        risk.append({"label": f"predicted, {number(predicted)}", "y": line, **guide})
+        risk.append(
+            {"label": f"predicted, {number(predicted)} ± {rate['tolerance']:g}", "y": line, **guide}
+        )
         local.append(
             {
-                "label": f"predicted ± {rate['tolerance']:g}",
                 "y": [predicted] * 2,
                 "ci": band,
                 **guide,
@@ -64,7 +64,12 @@ def rate_chart(rate: dict[str, Any]) -> Chart:
                 "log_y": True,
                 "series": risk,
             },
-            {**axis, "title": "Between neighbouring sizes", "y_label": "slope", "series": local},
+            {
+                **axis,
+                "title": "Local slopes, between neighbouring sizes",
+                "y_label": "slope",
+                "series": local,
+            },
         ],
     }
 

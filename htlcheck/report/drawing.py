@@ -54,21 +54,22 @@ def draw(position: int, chart: Chart) -> tuple[int, bytes, bytes]:
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         # The browser draws the SVG's text with its own fonts.
         warnings.filterwarnings("ignore", message="Glyph .* missing")
-        crowded = any("boxes" in panel or len(panel["series"]) > 5 for panel in panels)
-        width = 8.6 if crowded or len(panels) > 1 else 5.2
-        figure = Figure(figsize=(width, 3.6 if crowded else 3.0))
+        wide = len(panels) > 1 or "boxes" in panels[0] or len(panels[0]["series"]) > 2
+        figure = Figure(figsize=(8.6 if wide else 5.2, 3.2 if len(panels) > 1 else 3.8))
+        handles = {}
         for axes, panel in zip(
             figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True
         ):
-            handles = _boxes(axes, panel) if "boxes" in panel else _lines(axes, panel)
+            drawn = _boxes(axes, panel) if "boxes" in panel else _lines(axes, panel)
+            handles.update({handle.get_label(): handle for handle in drawn})
             axes.set(
                 title=panel.get("title", "")[:60], xlabel=panel["x_label"], ylabel=panel["y_label"]
             )
-            if handles and not crowded:
-                axes.legend(handles=handles)
-        if crowded and handles:
-            axes.legend(handles=handles, loc="center left", bbox_to_anchor=(1.01, 0.5))
-        figure.tight_layout(w_pad=2)
+        # One legend below the panels, where it can cover no data.
+        columns = min(len(handles), 5 if max(map(len, handles)) < 20 else 3)
+        figure.legend(handles=list(handles.values()), loc="lower center", ncols=columns)
+        below = 0.2 * math.ceil(len(handles) / columns) / figure.get_figheight() + 0.01
+        figure.tight_layout(w_pad=2, rect=(0, below, 1, 1))
         # Laid out once; otherwise each save would draw the figure twice.
         figure.set_layout_engine(None)
         svg, pdf = io.BytesIO(), io.BytesIO()
