@@ -88,6 +88,12 @@ def test_a_floor_is_a_warning_and_no_refutation(tmp_path, sweep, advice):
     assert advice in rate["warnings"][0]
 
 
+def test_a_target_beyond_the_source_is_no_refutation(tmp_path):
+    uncovered = study(problem={"source_design": {"high": 0.5}}, sweep={"name": "joint"})
+    rate = rate_of(uncovered, tmp_path)
+    assert rate["verdict"] != "violated" and "do not apply" in rate["warnings"][0]
+
+
 class Reseeds(h.KernelSmoother):
     def fit(self, X, y):
         jitter = np.random.normal(size=len(y))
@@ -197,6 +203,11 @@ def test_precision_is_reached_reproducibly_without_the_pilot_rows(tmp_path):
         ('[estimator]\nmodel = "sklearn.svm:SVR"\nparams.epsilom = 1\n' + SWEEP, ["'epsilon'"]),
         ('transformation = "absent.py:G"\n' + SWEEP, ["no file", "absent.py"]),
         ("[problem]\nsource = { smoothness = nan }\n" + SWEEP, ["problem.source.smoothness"]),
+        (
+            'problem.auxiliary = { smoothness = 0.8, shift = 2 }\nestimator.method = "krr"\n'
+            + SWEEP,
+            ["laplacian"],
+        ),
         ("title = \n", ["not valid TOML", "line 1"]),
         ("", ["at least one"]),
         (SWEEP.replace("4096", "1000000000000"), ["sizes", "limit of 16,777,216"]),

@@ -50,6 +50,19 @@ def test_a_linear_transformation_is_inverted_beyond_its_range():
     assert T(lambda a, b: a + 2 * b, **BOX).inverse(1, 21) == pytest.approx(10)
 
 
+@pytest.mark.parametrize(
+    ("forward", "b_range"),
+    [
+        (lambda a, b: a + np.exp(b), (-50, 50)),
+        (lambda a, b: a + b**3, (-1e5, 1e5)),
+        (np.add, (-1e9, 1e9)),
+    ],
+)
+def test_a_wide_range_costs_no_digits(forward, b_range):
+    b = np.array([0.3, 1.0, 2.1])
+    np.testing.assert_allclose(T(forward, b_range=b_range).inverse(1, forward(1, b)), b, rtol=1e-12)
+
+
 @given(strategies.transformations())
 def test_built_ins_pickle(G):
     assert pickle.loads(pickle.dumps(G))(G.a_range[1], 1.0) == G(G.a_range[1], 1.0)
@@ -116,6 +129,10 @@ FAULTY = {
         T(lambda a, b: a + b - 1e-3 * np.exp(-(((b - 0.52) / 2e-4) ** 2))),
     ),
     "undefined": ("finite", T(lambda a, b: math.log(a + 0.999) + b)),
+    "plain inverse of a mild curve": (
+        "bias",
+        T(lambda a, b: a + np.log(b), b_range=(1, 1.2), unbiased=lambda a, y: np.exp(y - a)),
+    ),
     "biased H": ("bias", T(np.add, unbiased=lambda a, y: y - a + 0.01)),
     "plain inverse as H": (
         "bias",

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 from hypothesis import strategies as st
+from scipy.stats import bootstrap
 
 from htlcheck.arrays import Array
 from htlcheck.claims.claim import Claim
@@ -13,14 +14,15 @@ from htlcheck.claims.search import ROUNDING, Inequality, Search
 from htlcheck.claims.strategies import fractions, powers
 from htlcheck.problems.functions import RoughFunction
 from htlcheck.problems.problem import Problem
-from htlcheck.rates.inference import slope_difference
 from htlcheck.rates.theory import tuning_exponent
 from htlcheck.transformations.builtin import NonTransfer
 
 SOURCE, AUXILIARY = RoughFunction(0.3), RoughFunction(0.8, pattern=1)
 RELATED = Problem(SOURCE, AUXILIARY)
-# A large source, so that using any of it does plain harm.
-UNRELATED = Problem(RoughFunction(0.3, amplitude=4.0), AUXILIARY, NonTransfer())
+# With a large source a wrong choice costs more than the bound allows, so the check can fail.
+LARGE_SOURCE = RoughFunction(0.3, amplitude=8.0)
+FAR_APART = Problem(LARGE_SOURCE, AUXILIARY)
+UNRELATED = Problem(LARGE_SOURCE, AUXILIARY, NonTransfer())
 ALPHAS = (0.5, 1.0, 1.5, 2.0)
 LOG_TERM = math.log((len(ALPHAS) + 1) / 0.05)
 SMALL_VALIDATION = 30
@@ -79,24 +81,33 @@ def _risks(
 def _printed_selection(impl: Implementation, rng: np.random.Generator, draws: int) -> Interval:
     sizes = (2**8, 2**12, 2**16)
     risks = np.array([_risks(impl, rng, RELATED, n, SMALL_VALIDATION, draws) for n in sizes])
-    growth = slope_difference(np.repeat(sizes, draws), risks[:, 0].ravel(), risks[:, 1].ravel())
-    assert growth.ci is not None
+    # The theorem excuses a share δ of validation samples, so a mean would be unfair to it.
+    ratios = risks[:, 0] / risks[:, 1]
+
+    def growth(*samples: Array, axis: int = -1) -> Array:
+        quartiles = np.log([np.quantile(sample, 0.75, axis=axis) for sample in samples])
+        return np.polyfit(np.log(sizes), quartiles, 1)[0]
+
+    found = bootstrap(tuple(ratios), growth, confidence_level=0.99, method="percentile", rng=rng)
     table = "; ".join(
-        f"n_ta = {n:,}: {selected:.2g} / {best:.2g} = {selected / best:.1f}"
-        for n, (selected, best) in zip(sizes, risks.mean(axis=2), strict=True)
+        f"{np.quantile(ratio, 0.75):.1f} at n_ta = {n:,}"
+        for n, ratio in zip(sizes, ratios, strict=True)
     )
     workings = (
-        f"With five candidates and n_val = {SMALL_VALIDATION}, the mean excess risk of the "
-        f"selected one over that of the best one is, at {table}."
+        f"With five candidates and n_val = {SMALL_VALIDATION}, in a quarter of the draws the "
+        f"selected one's excess risk is above the best one's by a factor of at least {table}. "
+        "The theorem allows that in a share δ = 0.05 only, beyond a constant."
     )
-    label = "Power of n_ta with which that ratio grows"
-    return Interval(label, growth.value, growth.ci, (-math.inf, 0.05), 0.95, workings)
+    label = "Power of n_ta with which the upper quartile of selected / best grows"
+    low, high = map(float, found.confidence_interval)
+    return Interval(label, float(growth(*ratios)), (low, high), (-math.inf, 0.05), 0.99, workings)
 
 
 def _selection(impl: Implementation, rng: np.random.Generator, draws: int) -> list[Interval]:
     n = 2**12
     settings = {
         f"n_val = {SMALL_VALIDATION}": (RELATED, SMALL_VALIDATION),
+        f"n_val = {SMALL_VALIDATION} and candidates far apart": (FAR_APART, SMALL_VALIDATION),
         "n_val = n_ta": (RELATED, n),
         "a useless source": (UNRELATED, n),
     }
@@ -155,8 +166,8 @@ CLAIMS = [
         expected="refuted",
         correction="selection",
         remark="Validation does select well, and its cost is logarithmic in |𝒢|. What falls is "
-        "that n_val need not grow as the best risk shrinks: a fixed sample cannot resolve risks "
-        "below about 1/n_val.",
+        "that n_val need never grow: a fixed sample cannot tell apart candidates whose risks all "
+        "shrink below about 1/n_val.",
     ),
     Claim(
         "selection",

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 
 from htlcheck.arrays import require_memory
@@ -90,7 +91,38 @@ def _plan_sweep(study: Study, sweep: Sweep, seed: int) -> SweepPlan:
         n_so_factor=sweep.n_so_factor,
         seed=seed,
     )
+    if sweep.predicted is None:
+        _require_zero_at_origin(study, simulation, estimates_source=not true_source)
     return SweepPlan(study, sweep, simulation, predicted)
+
+
+def _require_zero_at_origin(study: Study, simulation: Simulation, estimates_source: bool) -> None:
+    """Every Brownian fit is 0 at 0. A function that is not has β = ½ at best, however smooth."""
+    spec, problem = study.problem, simulation.problem
+    fits = [
+        (simulation.target_stage, problem.auxiliary, spec.auxiliary.smoothness, spec.target_design)
+    ]
+    if simulation.kind == "target-only":
+        fits = [
+            (
+                simulation.target_stage,
+                problem.true_target,
+                theory.target_smoothness(study),
+                spec.target_design,
+            )
+        ]
+    if estimates_source:
+        fits.append(
+            (simulation.source_stage, problem.source, spec.source.smoothness, spec.source_design)
+        )
+    for stage, function, smoothness, design in fits:
+        brownian = getattr(stage.prototype, "kernel", None) == "brownian"
+        at_stake = brownian and (smoothness or 0) > 0.5 and design.low == 0
+        if at_stake and np.abs(function(np.zeros((1, spec.dimension)))).max() > 1e-9:
+            raise InputError(
+                "the brownian kernel reaches the predicted rate only for functions that are 0 at "
+                "x = 0. Remove the shift, or set kernel = 'laplacian'."
+            )
 
 
 def _problem(study: Study) -> Problem:

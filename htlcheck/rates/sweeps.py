@@ -14,6 +14,7 @@ from htlcheck.rates.records import Record, rate_record, unfitted_record
 from htlcheck.rates.replicate import Simulation
 from htlcheck.rates.runner import Runner
 from htlcheck.rates.study import Comparison
+from htlcheck.rates.theory import design_warning
 from htlcheck.rates.workload import Cell, Row, Workload, first_failure, grid
 
 POINTS_PER_SECOND = 1.2e7
@@ -78,8 +79,10 @@ def sweep_record(ready: ReadySweep, rows: list[Row]) -> Record:
     record = rate_record(plan.id, fit, **context)
     if warned := [row.warning for row in rows if row.warning]:
         record["warnings"].append(f"{len(warned)} replicates warned, the first so: {warned[0]}")
-    if floor := floor_warning(sweep, rows, fit):
-        record["warnings"].append(floor)
+    estimates_source = plan.simulation.sample_sizes(sweep.sizes[0])[0] > 0
+    outside = design_warning(plan.study, sweep) if estimates_source else None
+    if caveat := outside or floor_warning(sweep, rows, fit):
+        record["warnings"].append(caveat)
         if fit.verdict == "violated":
             record["verdict"] = "inconclusive"
             record["conclusion"] = (

@@ -58,3 +58,18 @@ def _term_exponents(study: Study) -> tuple[float | None, float | None]:
         for spec in (problem.source, problem.auxiliary)
     )
     return source, auxiliary
+
+
+def design_warning(study: Study, sweep: Sweep) -> str | None:
+    """For a sweep that estimates the source: how its designs break the theorem's conditions."""
+    source, target = study.problem.source_design, study.problem.target_design
+    if source.quantile or target.quantile:
+        return None
+    if target.low < source.low or target.high > source.high:
+        return (
+            "The target's design reaches beyond the source's, where the source cannot be learned, "
+            "so Theorems 2 and 3 do not apply. Widen source_design."
+        )
+    if (sweep.estimator or study.estimator).method == "krr" and source != target:
+        return "Theorem 3 assumes one design for both domains. Make them equal to test it."
+    return None

@@ -19,6 +19,7 @@ NOISES = {
 }
 #: An `unbiased` function must remove all but this share of the plain inverse's bias.
 RESIDUAL_SHARE = 0.1
+ROUNDING = 1e-9
 
 
 def inner_grid(G: Transformation) -> tuple[Array, Array]:
@@ -83,7 +84,7 @@ def _residual_share(G: Transformation, noise: str, sd: float) -> float:
     comparable = np.isfinite(plain)
     if not np.isfinite(own[comparable]).all() or not np.isfinite(own).any():
         return 1e300
-    rounding = 1e-9 * np.abs(G.b_range).max()
+    rounding = ROUNDING * np.abs(G.b_range).max()
     return float(np.nanmax(own) / (plain[comparable].max(initial=0.0) + rounding))
 
 
@@ -91,7 +92,10 @@ def _kindest_level(G: Transformation, noise: str, start: float) -> float:
     share = partial(_residual_share, G, noise)
     if share(start) <= 1e-3:
         return start
+    # Under faint enough noise any H looks unbiased, so such levels prove nothing.
+    visible = 100 * ROUNDING * np.abs(G.b_range).max()
     levels = start * 2.0 ** np.arange(-10, 6, 0.5)
-    best = min(levels, key=share)
+    telling = [sd for sd in levels if (np.abs(_bias(G, G._solve, noise, sd)) > visible).any()]
+    best = min(telling or [start], key=share)
     found = minimize_scalar(share, bounds=(best / 1.5, best * 1.5), options={"xatol": 1e-6 * best})
     return float(found.x)

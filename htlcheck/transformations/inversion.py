@@ -11,21 +11,15 @@ Forward = Callable[[Array, Array], Array]
 Range = tuple[float, float]
 
 EPS = float(np.finfo(float).eps)
+# Not the middle, where every odd function meets its chord.
+PROBE = 0.3125
 
 
 def solve_for_b(forward: Forward, a: Array, c: Array, b_range: Range | None) -> Array:
-    """Roots for flat arrays `a` and `c`, with NaN where there is none.
-
-    The chord through the ends of the range is tried first. It solves a G that is linear in b,
-    beyond the range too, so that such a G keeps its unbiased labels.
-    """
+    """Roots for flat arrays `a` and `c`, with NaN where there is none."""
     low, high = b_range or (-1.0, 1.0)
-    at_low, at_high = forward(a, np.full_like(a, low)), forward(a, np.full_like(a, high))
-    b = low + (c - at_low) / (at_high - at_low) * (high - low)
-    finite = np.isfinite(b)
-    b[~finite] = low
-    rounding = 16 * EPS * (np.abs(c) + np.abs(at_low) + np.abs(at_high))
-    solved = finite & (np.abs(_chord_values(forward, a, b, low, high) - c) <= rounding)
+    b = _solve_where_linear(forward, a, c, low, high)
+    solved = np.isfinite(b)
     if solved.all():
         return b
 
@@ -41,9 +35,21 @@ def solve_for_b(forward: Forward, a: Array, c: Array, b_range: Range | None) -> 
     return b
 
 
-def _chord_values(forward: Forward, a: Array, b: Array, low: float, high: float) -> Array:
+def _solve_where_linear(forward: Forward, a: Array, c: Array, low: float, high: float) -> Array:
+    """A linear G is inverted by its chord, beyond the range too, so labels stay unbiased."""
+    at_low, inside, at_high = (
+        forward(a, np.full_like(a, b)) for b in (low, low + PROBE * (high - low), high)
+    )
+    slope = (at_high - at_low) / (high - low)
+    rounding = 16 * EPS * (np.abs(c) + np.abs(at_low) + np.abs(at_high) + np.abs(slope * low))
+    b = low + (c - at_low) / slope
+    linear = np.isfinite(b) & (np.abs(at_low + PROBE * (at_high - at_low) - inside) <= rounding)
+    b[~linear] = np.nan
     try:
-        return forward(a, b)
+        miss = forward(a[linear], b[linear]) - c[linear]
     except Exception:
         # A G may refuse any b beyond its declared range, in whatever way its author chose.
-        return forward(a, np.clip(b, low, high))
+        return np.full_like(b, np.nan)
+    # One Newton step wins back the digits that a wide range costs.
+    b[linear] -= np.where(np.abs(miss) <= rounding[linear], miss / slope[linear], np.nan)
+    return b
