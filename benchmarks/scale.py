@@ -17,7 +17,7 @@ from htlcheck import Study
 from htlcheck.rates.plan import plan_study
 
 N = 2**20
-STUDY = 'sweeps = [{ name = "joint", sizes = { start = 65536, stop = 1048576 }, replicates = 300 }]'
+STUDY = 'sweeps = [{ name = "joint", sizes = { start = 65536, stop = 1048576 }, replicates = 200 }]'
 
 
 def replicate(method, kind):

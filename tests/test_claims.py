@@ -118,3 +118,18 @@ def test_a_witness_replays_from_results_json_alone(cli, tmp_path):
     assert (replayed.exit_code, "is higher" in replayed.output) == (0, True)
     assert "no witness" in cli("replay", "offset-bound").output
     assert "did you mean 'stability-ks'" in cli("claims", "stability-kss").output
+
+
+@pytest.mark.parametrize(
+    ("check", "cause"),
+    [
+        (h.Search({"x": st.integers()}, lambda _, x: x == x), "must return an Inequality"),
+        (h.Search({"x": st.integers()}, lambda _, x: None), "got None"),
+        (h.Search(st.integers(), lambda _, x: []), "must be a dictionary"),
+        (h.Search({"x": st.integers()}, lambda _, x: h.Inequality(np.ones(2), 1)), "one number"),
+        (h.MonteCarlo(lambda *_: 0.5), "must return an Interval"),
+    ],
+)
+def test_a_mistake_in_a_claim_is_named(check, cause):
+    with pytest.raises(h.InputError, match=cause):
+        h.check_claim(h.Claim("mine", "here", "A statement.", "None.", check))

@@ -95,3 +95,20 @@ def test_allocation_is_cheaper_than_equal_replicates_and_keeps_its_budget():
     assert free.replicates[0] > free.replicates[-1] >= free.replicates[5]
     tight = allocate(SIZES, pilot, SIZES, half_width=0.01, budget=free.cost / 2)
     assert tight.capped and 0.4 * free.cost < tight.cost <= free.cost / 2
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_risk_that_rises_to_a_plateau_is_violated(seed):
+    n, noise = power_law(0, degrees=300, seed=seed)
+    assert fit_rate(n, noise * n / (n + 300), predicted=-0.5).verdict == "violated"
+
+
+def test_a_hump_that_has_begun_to_fall_is_still_steepening():
+    n, noise = power_law(0, degrees=300)
+    assert fit_rate(n, noise * n / (n + 3000) ** 1.5, predicted=-0.5).steepening
+
+
+def test_a_positive_exponent_is_queried(cli, tmp_path):
+    (tmp_path / "t.csv").write_text("n,e\n10,1\n100,0.5\n1000,0.26\n10000,0.125\n")
+    output = cli("rate", "t.csv", "--size", "n", "--risk", "e", "--predicted", "0.5").output
+    assert "Did you mean -0.5?" in " ".join(output.split())

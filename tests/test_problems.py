@@ -55,3 +55,8 @@ def test_noise_is_centred_bounded_and_of_the_stated_size(kind):
 def test_the_tilted_design_has_its_density():
     x = Design("tilted", 2, 4).stratified(np.random.default_rng(0), 10_000, 1)
     assert np.histogram(x, 2, (2, 4))[0] / 10_000 == pytest.approx([0.375, 0.625], abs=1e-3)
+
+
+def test_a_noise_sampler_of_the_wrong_shape_is_named():
+    with pytest.raises(ValueError, match="noise sampler gave shape"):
+        Noise(sampler=lambda rng, n: rng.normal()).draw(np.random.default_rng(0), 5)

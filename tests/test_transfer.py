@@ -19,6 +19,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import htlcheck as h
 from htlcheck import reference
+from htlcheck.transformations.correction import second_order_labels
 
 RNG = np.random.default_rng(0)
 X, X_SOURCE = RNG.random((60, 2)), RNG.random((200, 2))
@@ -173,3 +174,27 @@ def test_selector_scores_are_validation_errors():
 def test_selector_with_nothing_defined_says_so():
     with pytest.raises(h.UndefinedTransformationError, match="every candidate"):
         h.TransferSelector(first_column, h.KernelSmoother(), [h.Scale(-0.5)]).fit(X, Y)
+
+
+@pytest.mark.parametrize("family", [h.Offset, h.Scale])
+def test_a_grid_search_tunes_alpha(family):
+    X = np.random.default_rng(0).random((60, 1))
+    y = family(2).forward(np.sin(9 * X[:, 0]), 1.5)
+    model = h.TransferRegressor(lambda X: np.sin(9 * X[:, 0]), h.KernelSmoother(1.0), family(5))
+    search = GridSearchCV(model, {"transformation__alpha": [1.5, 2, 3]}).fit(X, y)
+    assert repr(search.best_estimator_.transformation_) == f"{family.__name__}(alpha=2)"
+    assert model.transformation.alpha == 5
+
+
+def test_the_second_order_correction_stays_small_at_a_kink():
+    G = h.Transformation(lambda a, b: a + np.where(b > 0, b, 0.2 * b), b_range=(-5, 5))
+    y = np.linspace(-0.01, 0.01, 4001)
+    correction = second_order_labels(G, 0 * y, y, 0.1**2) - G.inverse(0, y)
+    assert 0 < np.abs(correction).max() < 2
+
+
+def test_the_second_order_correction_of_a_numeric_inverse():
+    G = h.Transformation(lambda a, b: a + np.log(b), b_range=(0.1, 10))
+    y = np.linspace(-1, 1, 9)
+    expected = np.exp(y) * (1 - 0.1**2 / 2)
+    np.testing.assert_allclose(second_order_labels(G, 0 * y, y, 0.1**2), expected, rtol=1e-5)

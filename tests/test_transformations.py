@@ -192,3 +192,26 @@ def test_the_command_reports_a_fault_and_skips_the_rates(cli, tmp_path):
     assert result.exit_code == 1
     assert "invertible (Assumption 1)" in result.output and "No rates" in result.output
     assert "did you mean 'G'" in cli("check", "g.py:g").output
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [("return a + np.tanhh(b)", "(g.py, line 4)"), ("a + b", "is a `return` missing?")],
+)
+def test_a_slip_in_the_code_is_one_error_and_no_finding(cli, tmp_path, body, cause):
+    (tmp_path / "g.py").write_text(
+        f"import numpy as np\nimport htlcheck\ndef f(a, b):\n    {body}\n"
+        "G = htlcheck.Transformation(f)"
+    )
+    result = cli("check", "g.py:G")
+    assert result.exit_code == 2
+    assert cause in " ".join(result.output.split())
+
+
+def test_code_that_raises_in_part_of_its_range_fails_a_check():
+    def forward(a, b):
+        if a > 0.9:
+            raise RuntimeError("too large")
+        return a + b
+
+    assert "too large" in check_transformation(T(forward))["finite"].detail

@@ -49,7 +49,8 @@ def worst_case(implementation: Implementation, steps: int) -> float:
         ],
     )
     program.solve(solver="CLARABEL", max_threads=1)
-    return float(program.value) if program.status in ("optimal", "optimal_inaccurate") else math.nan
+    solved = program.status in ("optimal", "optimal_inaccurate")
+    return float(np.asarray(program.value)) if solved else math.nan
 
 
 def _symbolic_run(implementation: Implementation, steps: int) -> tuple[Array, Array]:

@@ -3,13 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from htlcheck.claims.implementation import Implementation
 from htlcheck.errors import InputError, require_choice
 
 Verdict = Literal["holds", "refuted", "inconclusive"]
 VERDICTS = ("holds", "refuted", "inconclusive")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -72,3 +73,13 @@ def combined(verdicts: Iterable[Verdict | None]) -> Verdict:
     if "refuted" in found:
         return "refuted"
     return "holds" if found == {"holds"} else "inconclusive"
+
+
+def one_or_several(kind: type[Result], found: Any, function: str) -> list[Result]:
+    """What a check's function returned, as a list."""
+    results = list(found) if isinstance(found, Iterable) else [found]
+    if not all(isinstance(each, kind) for each in results):
+        raise InputError(
+            f"{function} must return an {kind.__name__} or a list of them, got {found!r:.80}"
+        )
+    return results

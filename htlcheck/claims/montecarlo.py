@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import t as student
 
-from htlcheck.claims.claim import Check, Evidence, Verdict, combined
+from htlcheck.claims.claim import Check, Evidence, Verdict, combined, one_or_several
 from htlcheck.claims.implementation import Implementation
 
 # A claim has several intervals and is checked on many seeds, so 95% would err too often.
@@ -61,7 +61,7 @@ class MonteCarlo(Check):
     def run(self, implementation: Implementation, seed: int, quick: bool) -> Evidence:
         draws = max(2, self.draws // 4) if quick else self.draws
         found = self.simulate(implementation, np.random.default_rng(seed), draws)
-        intervals = [found] if isinstance(found, Interval) else found
+        intervals = one_or_several(Interval, found, "simulate")
         verdict = combined(each.verdict for each in intervals)
         witness = None
         if broken := [each for each in intervals if each.verdict == "refuted"]:

@@ -12,8 +12,9 @@ from hypothesis import HealthCheck, Phase, Verbosity
 from hypothesis import strategies as st
 from numpy.typing import ArrayLike
 
-from htlcheck.claims.claim import Check, Evidence
+from htlcheck.claims.claim import Check, Evidence, one_or_several
 from htlcheck.claims.implementation import Implementation
+from htlcheck.errors import InputError
 
 Case = dict[str, Any]
 
@@ -31,6 +32,13 @@ class Inequality:
     label: str = "the bound"
     slack: float = 0.0
     workings: str = ""
+
+    def __post_init__(self) -> None:
+        if np.ndim(self.left) or np.ndim(self.right):
+            raise InputError(
+                "each side of an Inequality must be one number; for arrays, return one "
+                "Inequality for each entry, or use Inequality.equal"
+            )
 
     @classmethod
     def equal(
@@ -126,8 +134,9 @@ class Search(Check):
         return f"{self.name}: " if self.name else ""
 
     def _inequalities(self, implementation: Implementation, case: Case) -> list[Inequality]:
-        found = self.evaluate(implementation, **case)
-        return [found] if isinstance(found, Inequality) else list(found)
+        if not isinstance(case, dict):
+            raise InputError(f"each case must be a dictionary of arguments, got {case!r}")
+        return one_or_several(Inequality, self.evaluate(implementation, **case), "evaluate")
 
     def _refutation(self, case: Case, broken: Inequality, cases: int) -> Evidence:
         left, right = (float(v) if math.isfinite(v) else None for v in (broken.left, broken.right))

@@ -3,6 +3,7 @@
 import importlib
 import sys
 import sysconfig
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,6 +25,14 @@ def is_users_file(filename: str | None) -> bool:
     path = Path(filename).resolve()
     installed = {"site-packages", "dist-packages"} & set(path.parts)
     return not installed and not any(path.is_relative_to(root) for root in _LIBRARY_ROOTS)
+
+
+def describe_with_line(error: BaseException) -> str:
+    """The error, and the last line of the user's own code that it passed through."""
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [f for f in frames if f.filename.endswith(".py") and is_users_file(f.filename)]
+    where = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+    return describe(error) + where
 
 
 class CodeLoader:
@@ -56,7 +65,7 @@ class CodeLoader:
             with _importing_from((path.parent if is_file else self.folder).resolve()):
                 return _run_file(path) if is_file else importlib.import_module(location)
         except (Exception, SystemExit) as error:
-            raise InputError(f"loading {location} failed: {describe(error)}") from error
+            raise InputError(f"loading {location} failed: {describe_with_line(error)}") from error
 
 
 def _run_file(path: Path) -> ModuleType:

@@ -51,8 +51,9 @@ def run_rate(
             setting=f"The mean of {risk} against {size}.",
             size_name=size,
             risk_name=f"{risk} / log factor" if log_power else risk,
-            warnings=[UNREPLICATED] * int(fit.replicates.min() == 1),
         )
+        if fit.replicates.min() == 1:
+            record["warnings"].append(UNREPLICATED)
         rates.append(record)
         rows += [
             {"id": name, "size": n, "risk": r}

@@ -67,7 +67,10 @@ class Noise:
 
     def draw(self, rng: np.random.Generator, n: int) -> Array:
         if self.sampler is not None:
-            return np.asarray(self.sampler(rng, n), dtype=float).reshape(n)
+            noise = np.asarray(self.sampler(rng, n), dtype=float)
+            if noise.size != n:
+                raise InputError(f"the noise sampler gave shape {noise.shape}, not {n} numbers")
+            return noise.reshape(n)
         uniform = rng.random(n)
         if self.kind == "uniform":
             uniform -= 0.5

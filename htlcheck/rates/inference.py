@@ -74,7 +74,10 @@ def fit_rate(
     assert slope.ci is not None
     curvature = _curvature(curve)
     # Significant is not enough: precise means make a negligible bend significant.
-    steepening = curvature.value < -tolerance and (curvature.ci is None or curvature.ci[1] < 0)
+    bends_down = curvature.value < -tolerance and (curvature.ci is None or curvature.ci[1] < 0)
+    # A risk that rises to a plateau bends down too, but is not on its way to a falling rate.
+    only_levels_off = (predicted or 0) < 0 <= slope.value and _last_rise(curve) >= 0
+    steepening = bends_down and not only_levels_off
     verdict, explanation = _verdict(slope.value, slope.ci, predicted, tolerance, steepening)
     units = np.eye(len(distinct))
     steps = np.diff(units, axis=0) / np.diff(curve.log_sizes)[:, None]
@@ -133,6 +136,14 @@ def _curvature(curve: LogMeans) -> Estimate:
     bend = curve.polynomial(2)[0]
     span = 2 * float(np.ptp(curve.log_sizes))
     return Estimate(span * bend.value, bend.ci and (span * bend.ci[0], span * bend.ci[1]))
+
+
+def _last_rise(curve: LogMeans) -> float:
+    """The upper end of the interval for the change in log risk over the last third of the sizes."""
+    weights = np.zeros(len(curve.values))
+    weights[-1], weights[-1 - max(1, len(weights) // 3)] = 1, -1
+    rise = curve.combination(weights)
+    return rise.value if rise.ci is None else rise.ci[1]
 
 
 def _verdict(

@@ -19,7 +19,7 @@ def rate_record(rate_id: str, fit: RateFit, **context: Any) -> Record:
         "conclusion": fit.explanation,
         "curvature": {"value": fit.curvature.value, "ci": fit.curvature.ci},
         "steepening": fit.steepening,
-        "warnings": [],
+        "warnings": _sign_warnings(fit),
         "failures": 0,
         **context,
         "curve": {
@@ -32,6 +32,15 @@ def rate_record(rate_id: str, fit: RateFit, **context: Any) -> Record:
             "local_slope_cis": fit.local_slope_cis,
         },
     }
+
+
+def _sign_warnings(fit: RateFit) -> list[str]:
+    if fit.predicted is None or not fit.slope < 0 < fit.predicted:
+        return []
+    return [
+        f"The predicted exponent {fit.predicted:g} is positive, so any falling risk meets it. "
+        f"Did you mean {-fit.predicted:g}?"
+    ]
 
 
 def unfitted_record(rate_id: str, predicted: float, reason: str, **context: Any) -> Record:

@@ -12,6 +12,7 @@ import cloudpickle
 from threadpoolctl import ThreadpoolController
 
 from htlcheck.errors import InputError, describe
+from htlcheck.inputs.code import describe_with_line
 from htlcheck.inputs.fingerprint import installation_digest
 
 Measure = Callable[[int, int], dict[str, Any]]
@@ -103,5 +104,5 @@ def run_cell(measure: Measure, cell: Cell) -> Row:
             # Through JSON now, so that a fresh row equals the same row read from the store.
             values = json.loads(json.dumps(measure(*cell), allow_nan=False))
         except (Exception, SystemExit) as error:
-            return Row(cell, error=describe(error))
+            return Row(cell, error=describe_with_line(error))
     return Row(cell, values, warning=str(caught[0].message) if caught else None)

@@ -1,6 +1,8 @@
 """The paper's transformations, three that are not linear in b, and a cover of the offsets."""
 
+import copy
 import math
+from typing import Self
 
 import numpy as np
 
@@ -8,6 +10,7 @@ from htlcheck.arrays import Array
 from htlcheck.errors import (
     InputError,
     UndefinedTransformationError,
+    require_choice,
     require_finite,
     require_positive,
 )
@@ -33,7 +36,32 @@ class _ClosedForm(Transformation):
         """Additive forms are invertible at every a."""
 
 
-class Offset(_ClosedForm):
+class _WithAlpha(_ClosedForm):
+    """scikit-learn's parameter protocol, so that a search can tune `transformation__alpha`."""
+
+    def __init__(self, alpha: float, a_range: Range | None, b_range: Range | None) -> None:
+        self._declared = a_range, b_range
+        self.set_params(alpha=alpha)
+
+    def get_params(self, deep: bool = True) -> dict[str, float]:
+        return {"alpha": self.alpha}
+
+    def set_params(self, **params: float) -> Self:
+        for name, value in params.items():
+            self.alpha = require_finite(require_choice("parameter", name, ["alpha"]), value)
+        a_range, b_range = self._declared
+        name = f"{type(self).__name__}(alpha={self.alpha:g})"
+        super().__init__(name, self._usual_a_range() if a_range is None else a_range, b_range)
+        return self
+
+    def __sklearn_clone__(self) -> Self:
+        return copy.deepcopy(self)
+
+    def _usual_a_range(self) -> Range | None:
+        return None
+
+
+class Offset(_WithAlpha):
     """G(a, b) = αa + b."""
 
     linear_in_b = True
@@ -41,8 +69,7 @@ class Offset(_ClosedForm):
     def __init__(
         self, alpha: float = 1.0, *, a_range: Range | None = None, b_range: Range | None = None
     ) -> None:
-        self.alpha = require_finite("alpha", alpha)
-        super().__init__(f"Offset(alpha={self.alpha:g})", a_range, b_range)
+        super().__init__(alpha, a_range, b_range)
 
     def _g(self, a: Array, b: Array) -> Array:
         return self.alpha * a + b
@@ -66,12 +93,10 @@ class NonTransfer(_ClosedForm):
         return c.copy()
 
 
-class _Multiplicative(_ClosedForm):
-    def __init__(self, alpha: float, a_range: Range | None, b_range: Range | None) -> None:
-        self.alpha = require_finite("alpha", alpha)
-        clear_of_zero = (0.5 - self.alpha, 2 - self.alpha + 1e-12 * abs(self.alpha))
-        name = f"{type(self).__name__}(alpha={self.alpha:g})"
-        super().__init__(name, clear_of_zero if a_range is None else a_range, b_range)
+class _Multiplicative(_WithAlpha):
+    def _usual_a_range(self) -> Range:
+        """One that keeps a + α clear of zero."""
+        return 0.5 - self.alpha, 2 - self.alpha + 1e-12 * abs(self.alpha)
 
     def require_defined(self, a: Array) -> None:
         low, high = a.min() + self.alpha, a.max() + self.alpha

@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from htlcheck.arrays import Array
-from htlcheck.errors import describe, require_count, require_positive
+from htlcheck.errors import require_count, require_positive
+from htlcheck.inputs.code import describe_with_line
 from htlcheck.transformations.base import Transformation, require_transformation
 from htlcheck.transformations.bias import label_bias
 from htlcheck.transformations.domain import Domain
@@ -138,7 +139,9 @@ def make_finding(name: str, domain: Domain) -> Finding:
         with np.errstate(all="ignore"):
             return CHECKS[name](domain)
     except Exception as error:
-        detail = f"The transformation raised an error within its ranges: {describe(error)}"
+        detail = (
+            f"The transformation raised an error within its ranges: {describe_with_line(error)}"
+        )
         return Finding(name, "Assumption 1", False, detail)
 
 

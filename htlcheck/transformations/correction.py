@@ -15,21 +15,27 @@ def second_order_labels(G: Transformation, a: Array, y: Array, variance: float) 
         return plain
     with np.errstate(all="ignore"):
         if G._inverse is None:
-            curvature = _curvature_from_forward(G, a, plain)
+            curvature = _curvature_from_forward(G, a, plain, np.sqrt(variance) / 4)
         else:
-            step = np.sqrt(variance) / 16
+            step = np.sqrt(variance) / 4
             curvature = (G._solve(a, y - step) - 2 * plain + G._solve(a, y + step)) / step**2
     # At the edge of G's range there is no curvature to measure.
     return plain - variance / 2 * np.where(np.isfinite(curvature), curvature, 0.0)
 
 
-def _curvature_from_forward(G: Transformation, a: Array, b: Array) -> Array:
-    """g'' = −G_bb / G_b³, which spares two more searches for roots."""
+def _curvature_from_forward(G: Transformation, a: Array, b: Array, label_step: float) -> Array:
+    """g'' = −G_bb / G_b³, which spares two more searches for roots.
+
+    The step moves the label by about `label_step`. A finer one would turn a kink into a spike.
+    """
     low, high = G.b_range
-    step = 1e-4 * (high - low) if G._b_is_bounded else 1e-4 * (1 + np.abs(b))
-    centre = np.clip(b, low + 2 * step, high - 2 * step) if G._b_is_bounded else b
-    before, here, after = (G.forward(a, centre + k * step) for k in (-1, 0, 1))
-    return np.where(centre == b, -8 * step * (before - 2 * here + after) / (after - before) ** 3, 0)
+    room = np.minimum(b - low, high - b) if G._b_is_bounded else 1 + np.abs(b)
+    probe = 1e-4 * room
+    slope = np.abs(G.forward(a, b + probe) - G.forward(a, b - probe)) / (2 * probe)
+    step = np.minimum(label_step / slope, room / 2)
+    before, here, after = (G.forward(a, b + k * step) for k in (-1, 0, 1))
+    curvature = -8 * step * (before - 2 * here + after) / (after - before) ** 3
+    return np.where(np.abs(after - before) >= label_step / 64, curvature, 0.0)
 
 
 def estimate_noise_variance(X: Array, y: Array) -> float:

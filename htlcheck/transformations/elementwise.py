@@ -1,11 +1,13 @@
 """Calling a user's function of two numbers on arrays, whether or not it was written for them."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from htlcheck.arrays import Array
+from htlcheck.errors import InputError
 
 Binary = Callable[[Any, Any], Any]
 
@@ -35,10 +37,10 @@ def _call_vectorised(function: Binary, a: Array, b: Array) -> Array | None:
 
 
 def _call_each(function: Binary, a: list[float], b: list[float]) -> Array:
-    try:
-        return np.fromiter(map(function, a, b), float, len(a))
-    except (TypeError, ValueError, ArithmeticError):
-        return np.array([_call_scalar(function, *pair) for pair in zip(a, b, strict=True)])
+    # NumPy would read None as NaN.
+    with suppress(TypeError, ValueError, ArithmeticError):
+        return np.fromiter(map(float, map(function, a, b)), float, len(a))
+    return np.array([_call_scalar(function, *pair) for pair in zip(a, b, strict=True)])
 
 
 def _call_scalar(function: Binary, a: float, b: float) -> float:
@@ -46,4 +48,6 @@ def _call_scalar(function: Binary, a: float, b: float) -> float:
         value = function(a, b)
     except (ValueError, ArithmeticError):
         return np.nan
+    if value is None:
+        raise InputError(f"the function gave None at ({a:g}, {b:g}); is a `return` missing?")
     return np.nan if isinstance(value, complex) else float(value)
