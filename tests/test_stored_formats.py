@@ -32,7 +32,11 @@ def test_format_1_replays_its_witness(format_1):
 
 
 def test_format_1_keeps_its_rows_when_a_new_run_adds_to_it(format_1):
+    with Store(format_1, create=False) as store:
+        before = store.rows(KEY)
+    assert len(before) == 9
     sweep = {"name": "n_ta", "sizes": [8, 16, 32], "replicates": 2}
     h.run(h.Study(name="later", sweeps=[sweep]), out=format_1, jobs=1)
     with Store(format_1, create=False) as store:
-        assert len(store.rows(KEY)) == 9
+        after = store.rows(KEY)
+    assert {cell: after[cell] for cell in before} == before
