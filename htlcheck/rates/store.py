@@ -38,7 +38,9 @@ class Store:
                 f"there is no store at {self.path}; run a command with this --out first"
             )
         with self._explained():
-            self._database = sqlite3.connect(self.path, LOCK_WAIT_SECONDS, isolation_level=None)
+            self._database = sqlite3.connect(
+                self.path, timeout=LOCK_WAIT_SECONDS, isolation_level=None
+            )
         try:
             self._prepare()
         except BaseException:
