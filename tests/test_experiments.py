@@ -6,7 +6,7 @@ import pytest
 from scipy.optimize import approx_fprime
 
 import htlcheck as h
-from htlcheck.experiments import cdm, kin
+from htlcheck.experiments import cdm, kin, summary
 from htlcheck.experiments.domains import read_domains
 from htlcheck.experiments.methods import METHODS
 from htlcheck.experiments.office import SHRUNK, office_experiment
@@ -208,3 +208,10 @@ def test_office_transfer_beats_none(data):
     accuracy = workloads["office/dslr-webcam"].measure(2, 0)
     assert len(workloads) == 12
     assert min(accuracy["EMTLe"], accuracy[SHRUNK]) > accuracy["No transfer"]
+
+
+def test_only_a_squared_errors_interval_stops_at_zero():
+    skewed = np.array([0.1, 0.1, 0.1, 9.0])
+    mse, r2 = (summary.score("method", 10, metric, skewed)["ci"] for metric in ("mse", "r2"))
+    assert r2[0] < 0
+    assert mse == [0, r2[1]]

@@ -127,7 +127,7 @@ def _summarise(rows: list[Row]) -> dict[str, Any]:
     section = {
         "title": "Coefficient of determination",
         "paragraphs": [
-            f"Each of {subjects} subjects is the target in turn, {len(rows) // subjects} time(s): "
+            f"Each of {subjects} subjects is the target in turn ({len(rows)} draws in all): "
             f"{N_SOURCE} source rows come from the others, and {N_TARGET} training and {N_TEST} "
             "test rows from the subject. R² is averaged within each subject first."
         ],

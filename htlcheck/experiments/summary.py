@@ -39,6 +39,7 @@ def mean_interval(values: Array, overlap: float = 0.0) -> list[float]:
 
 
 def score(method: str, size: int, metric: str, values: Array, overlap: float = 0.0) -> Record:
+    low, high = mean_interval(values, overlap)
     return {
         "method": method,
         "size": size,
@@ -46,7 +47,7 @@ def score(method: str, size: int, metric: str, values: Array, overlap: float = 0
         "mean": float(values.mean()),
         "sd": float(values.std(ddof=1)),
         "median": float(np.median(values)),
-        "ci": mean_interval(values, overlap),
+        "ci": [max(low, 0.0) if metric == "mse" else low, high],
     }
 
 
