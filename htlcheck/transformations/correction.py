@@ -13,11 +13,11 @@ def second_order_labels(G: Transformation, a: Array, y: Array, variance: float) 
     plain = G.inverse(a, y)
     if variance == 0:
         return plain
+    step = np.sqrt(variance) / 4
     with np.errstate(all="ignore"):
         if G._inverse is None:
-            curvature = _curvature_from_forward(G, a, plain, np.sqrt(variance) / 4)
+            curvature = _curvature_from_forward(G, a, plain, step)
         else:
-            step = np.sqrt(variance) / 4
             curvature = (G._solve(a, y - step) - 2 * plain + G._solve(a, y + step)) / step**2
     # At the edge of G's range there is no curvature to measure.
     return plain - variance / 2 * np.where(np.isfinite(curvature), curvature, 0.0)
