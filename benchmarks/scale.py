@@ -14,7 +14,7 @@ import numpy as np
 from timing import best_seconds, print_machine
 
 from htlcheck import Study
-from htlcheck.rates.plan import plan_study
+from htlcheck.sweeps.plan import plan_study
 
 N = 2**20
 STUDY = 'sweeps = [{ name = "joint", sizes = { start = 65536, stop = 1048576 }, replicates = 200 }]'

@@ -12,22 +12,26 @@ import pytest
 
 import htlcheck
 from htlcheck.claims.ledger import LEDGER
-from htlcheck.rates import study
+from htlcheck.sweeps import study
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = re.findall(r"^\| `(.*?)` \|", (ROOT / "examples/README.md").read_text("utf-8"), re.M)
 LAYERS = [
     "errors",
+    "limits",
     "arrays",
+    "results",
+    "report",
     "inputs",
     "reference",
+    "engine",
+    "rates",
     "transformations",
     "estimators",
     "problems",
-    "rates",
+    "sweeps",
     "claims",
     "experiments",
-    "report",
     "jobs",
     "cli",
 ]

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import htlcheck as h
-from htlcheck.rates.store import Store
+from htlcheck.engine.store import Store
 
 STORES = Path(__file__).parent / "stores"
 KEY = "8fa4c942ea09643c5f7bf3b0cd1a0a8fa446077447c3cbdffdee6f4be47ee56d"

@@ -5,10 +5,10 @@ import numpy as np
 from htlcheck.claims.claim import Check, Evidence, Verdict
 from htlcheck.claims.implementation import Implementation
 from htlcheck.claims.objectives import Bowl
+from htlcheck.engine.seeding import stream
+from htlcheck.engine.workload import grid
 from htlcheck.rates.inference import fit_rate
 from htlcheck.rates.records import rate_record
-from htlcheck.rates.seeding import stream
-from htlcheck.rates.workload import grid
 
 DIMENSION = 5
 KINKS = 8

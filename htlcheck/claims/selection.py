@@ -14,7 +14,7 @@ from htlcheck.claims.search import ROUNDING, Inequality, Search
 from htlcheck.claims.strategies import fractions, powers
 from htlcheck.problems.functions import RoughFunction
 from htlcheck.problems.problem import Problem
-from htlcheck.rates.theory import tuning_exponent
+from htlcheck.sweeps.theory import tuning_exponent
 from htlcheck.transformations.builtin import NonTransfer
 
 SOURCE, AUXILIARY = RoughFunction(0.3), RoughFunction(0.8, pattern=1)

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from htlcheck.arrays import Array
+from htlcheck.engine.seeding import stream
+from htlcheck.engine.workload import Row, Workload, grid
 from htlcheck.experiments import conditions, summary
 from htlcheck.experiments.features import Features
 from htlcheck.experiments.methods import (
@@ -18,8 +20,6 @@ from htlcheck.experiments.methods import (
     fit_methods,
     held_out_errors,
 )
-from htlcheck.rates.seeding import stream
-from htlcheck.rates.workload import Row, Workload, grid
 
 SPLITS, QUICK_SPLITS = 20, 10
 TEST_SHARE = 0.2

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from htlcheck.engine.seeding import stream
 from htlcheck.errors import InputError, suggestion
 from htlcheck.experiments.features import MAX_GROUPS, Features, Sample, prepare, sample_rows
 from htlcheck.inputs.tables import TextTable, label_key, open_table
-from htlcheck.rates.seeding import stream
 
 MOST_ROWS = 2000
 MIN_ROWS = 20

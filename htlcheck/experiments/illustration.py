@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from htlcheck.arrays import Array
+from htlcheck.engine.seeding import stream
 from htlcheck.estimators.smoother import KernelSmootherCV
 from htlcheck.estimators.transfer import TransferRegressor
 from htlcheck.problems.functions import doppler, sine
 from htlcheck.problems.problem import Problem
 from htlcheck.problems.sampling import Noise
-from htlcheck.rates.seeding import stream
 from htlcheck.transformations.builtin import Offset, Scale
 
 N_SOURCE, N_TARGET = 10_000, 100

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from htlcheck.arrays import Array
+from htlcheck.engine.seeding import stream
+from htlcheck.engine.workload import Row, Workload, grid
 from htlcheck.experiments import published, summary
 from htlcheck.experiments.datasets import load_dataset
 from htlcheck.experiments.methods import COUNTERPARTS, METHODS, Source, fit_methods, held_out_errors
 from htlcheck.rates.records import Record
-from htlcheck.rates.seeding import stream
-from htlcheck.rates.workload import Row, Workload, grid
 
 N_SOURCE, N_TEST = 320, 2000
 REPEATS, QUICK_REPEATS = 20, 3

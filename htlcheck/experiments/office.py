@@ -14,11 +14,11 @@ from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
 from htlcheck.arrays import Array
+from htlcheck.engine.seeding import stream
+from htlcheck.engine.workload import Row, Workload, grid
 from htlcheck.estimators.emtle import EMTLeClassifier
 from htlcheck.experiments import summary
 from htlcheck.experiments.datasets import load_dataset
-from htlcheck.rates.seeding import stream
-from htlcheck.rates.workload import Row, Workload, grid
 
 SIZES, QUICK_SIZES = [1, 2, 3, 4, 5], [1, 3, 5]
 REPEATS, QUICK_REPEATS = 10, 2

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from htlcheck.arrays import Array
+from htlcheck.engine.seeding import stream
+from htlcheck.engine.workload import Row, Workload, grid
 from htlcheck.errors import InputError
 from htlcheck.experiments import summary
 from htlcheck.experiments.datasets import load_dataset
@@ -21,8 +23,6 @@ from htlcheck.experiments.methods import (
     held_out_errors,
 )
 from htlcheck.inputs.tables import label_key, open_table
-from htlcheck.rates.seeding import stream
-from htlcheck.rates.workload import Row, Workload, grid
 
 N_SOURCE, N_TARGET, N_TEST = 300, 80, 35
 MIN_ROWS, MOST_ROWS = 20, 400

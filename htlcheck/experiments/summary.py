@@ -8,8 +8,8 @@ import numpy as np
 from scipy.stats import t as student
 
 from htlcheck.arrays import Array
+from htlcheck.engine.workload import Row, Workload
 from htlcheck.rates.records import Record
-from htlcheck.rates.workload import Row, Workload
 
 
 @dataclass(frozen=True)

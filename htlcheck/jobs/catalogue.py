@@ -2,7 +2,7 @@
 
 from htlcheck.claims.ledger import LEDGER
 from htlcheck.jobs.experiments import EXPERIMENTS
-from htlcheck.rates.loading import built_in_studies, load_study
+from htlcheck.sweeps.loading import built_in_studies, load_study
 from htlcheck.transformations.builtin import BUILT_IN
 
 

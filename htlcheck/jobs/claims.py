@@ -7,9 +7,9 @@ from htlcheck.claims.certificate import can_certify
 from htlcheck.claims.claim import Claim, Evidence
 from htlcheck.claims.implementation import Implementation
 from htlcheck.claims.ledger import LEDGER, ClaimResult
+from htlcheck.engine.workload import Cell, Row, Workload, run_cell
 from htlcheck.errors import InputError
 from htlcheck.rates.records import Record
-from htlcheck.rates.workload import Cell, Row, Workload, run_cell
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from htlcheck.engine.runner import Progress
+from htlcheck.engine.workload import Measure, first_failure
 from htlcheck.errors import InputError, require_choice, require_count
 from htlcheck.experiments.comparison import comparison_experiment
 from htlcheck.experiments.domains import read_domains
@@ -13,8 +15,6 @@ from htlcheck.experiments.subjects import parkinsons_experiment, subjects_experi
 from htlcheck.experiments.summary import Experiment
 from htlcheck.jobs.outcome import Outcome, command_line, replicate_rows, results_document
 from htlcheck.jobs.session import Session, open_session, require_not_overwritten
-from htlcheck.rates.runner import Progress
-from htlcheck.rates.workload import Measure, first_failure
 
 EXPERIMENTS = {
     "kin": "Du's Table 1: robot arm data, kin-8fm to kin-8nh",

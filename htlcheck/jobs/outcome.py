@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from htlcheck import __version__
-from htlcheck.inputs.fingerprint import NUMERICAL_LIBRARIES
+from htlcheck.engine.fingerprint import NUMERICAL_LIBRARIES
+from htlcheck.engine.workload import Row
 from htlcheck.rates.records import Record, meets_expectation
-from htlcheck.rates.workload import Row
 
 RESULTS_FORMAT = 1
 JUDGED = ("claims", "rates", "comparisons", "checks")

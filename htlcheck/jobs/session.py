@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from htlcheck.engine.executors import DaskExecutor, LocalExecutor, WorkerDied
+from htlcheck.engine.runner import Progress, Runner
+from htlcheck.engine.store import Store
 from htlcheck.errors import InputError
 from htlcheck.jobs.outcome import Outcome
-from htlcheck.rates.executors import DaskExecutor, LocalExecutor, WorkerDied
-from htlcheck.rates.runner import Progress, Runner
-from htlcheck.rates.store import Store
 from htlcheck.report.writer import FIXED_FILES, publish, render
 
 # Starting workers costs more than drawing this many figures.

@@ -8,18 +8,18 @@ from threadpoolctl import threadpool_limits
 
 from htlcheck.claims.claim import Claim
 from htlcheck.claims.ledger import LEDGER, ClaimResult, replay_witness
+from htlcheck.engine.store import FILENAME, Store
+from htlcheck.engine.workload import Measure
 from htlcheck.errors import InputError, require_choice
 from htlcheck.jobs.experiments import recipe_measures
 from htlcheck.jobs.outcome import RESULTS_FORMAT, Outcome
 from htlcheck.jobs.session import open_session
 from htlcheck.jobs.studies import Agenda
 from htlcheck.jobs.transformation import load_transformation
-from htlcheck.rates.limits import MAX_SIZE
-from htlcheck.rates.loading import built_in_studies
-from htlcheck.rates.store import FILENAME, Store
-from htlcheck.rates.study import Study
-from htlcheck.rates.tailored import study_for
-from htlcheck.rates.workload import Measure
+from htlcheck.limits import MAX_SIZE
+from htlcheck.sweeps.loading import built_in_studies
+from htlcheck.sweeps.study import Study
+from htlcheck.sweeps.tailored import study_for
 
 
 def redraw_report(out: str | Path = "reports", *, jobs: int | None = None) -> Outcome:

@@ -7,19 +7,19 @@ from typing import Any
 
 from htlcheck.claims.claim import Claim
 from htlcheck.claims.ledger import LEDGER, find_claims
+from htlcheck.engine.executors import LocalExecutor
+from htlcheck.engine.runner import Progress, Runner
 from htlcheck.errors import InputError, require_count
 from htlcheck.experiments.illustration import figure_1
 from htlcheck.inputs.code import CodeLoader
 from htlcheck.jobs.claims import claim_record, detach_rates, distinct, ledger_workloads, own_rows
 from htlcheck.jobs.outcome import Outcome, command_line, replicate_rows, results_document
 from htlcheck.jobs.session import open_session
-from htlcheck.rates.executors import LocalExecutor
-from htlcheck.rates.loading import built_in_studies, load_study
-from htlcheck.rates.plan import SweepPlan, plan_study
-from htlcheck.rates.runner import Progress, Runner
-from htlcheck.rates.statements import study_setting
-from htlcheck.rates.study import Study
-from htlcheck.rates.sweeps import comparison_record, ready_sweeps, sweep_record
+from htlcheck.sweeps.loading import built_in_studies, load_study
+from htlcheck.sweeps.plan import SweepPlan, plan_study
+from htlcheck.sweeps.statements import study_setting
+from htlcheck.sweeps.study import Study
+from htlcheck.sweeps.sweeps import comparison_record, ready_sweeps, sweep_record
 
 StudyReference = str | Path | Study
 

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from htlcheck.errors import InputError
+from htlcheck.inputs.curves import read_results
 from htlcheck.jobs.outcome import Outcome, command_line, results_document
 from htlcheck.jobs.session import open_session, require_not_overwritten
 from htlcheck.rates.inference import fit_rate
 from htlcheck.rates.records import rate_record
-from htlcheck.rates.table import read_results
 
 UNREPLICATED = (
     "Some size has a single value, so the interval comes from the scatter about the line. "

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
+from htlcheck.engine.runner import Progress
 from htlcheck.errors import InputError
 from htlcheck.inputs.code import CodeLoader, describe_with_line
 from htlcheck.jobs.outcome import Outcome, command_line, results_document
 from htlcheck.jobs.session import open_session
 from htlcheck.jobs.studies import Agenda, located_code
 from htlcheck.rates.records import Record
-from htlcheck.rates.runner import Progress
-from htlcheck.rates.tailored import study_for
+from htlcheck.sweeps.tailored import study_for
 from htlcheck.transformations.base import Transformation, require_transformation
 from htlcheck.transformations.checks import check_transformation
 from htlcheck.transformations.findings import Finding

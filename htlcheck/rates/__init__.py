@@ -1,1 +1,1 @@
-"""Slope inference, and the definition, running and storage of studies."""
+"""Slopes, their verdicts, and the allocation of replicates: statistics only."""

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import brentq
 
+from htlcheck import limits
 from htlcheck.arrays import Array
-from htlcheck.rates import limits
 
 MIN_REPLICATES = 3
 # Above the normal 1.96, since the final interval uses Student's t and the pilot is noisy.

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from htlcheck import limits
 from htlcheck.arrays import Array
 from htlcheck.errors import InputError
 from htlcheck.inputs.numbers import numeric_columns
 from htlcheck.inputs.tables import label_key, open_table
-from htlcheck.rates import limits
 
 MAX_GROUPS = 100
 

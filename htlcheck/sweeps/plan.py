@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from htlcheck import limits
 from htlcheck.arrays import require_memory
 from htlcheck.errors import InputError, describe, require_choice
 from htlcheck.estimators.markov import MARKOV_KERNELS
@@ -16,10 +17,10 @@ from htlcheck.estimators.smoothing_kernels import KERNEL_CODES
 from htlcheck.problems.functions import RoughFunction
 from htlcheck.problems.problem import Function, Problem
 from htlcheck.problems.sampling import Design, Noise
-from htlcheck.rates import limits, theory
 from htlcheck.rates.inference import MIN_SIZES
-from htlcheck.rates.replicate import Simulation, Stage
-from htlcheck.rates.study import EstimatorSpec, FunctionSpec, Schedule, Study, Sweep
+from htlcheck.sweeps import theory
+from htlcheck.sweeps.replicate import Simulation, Stage
+from htlcheck.sweeps.study import EstimatorSpec, FunctionSpec, Schedule, Study, Sweep
 
 DEFAULT_CONSTANTS = {"ks": 0.25, "krr": 0.02}
 QUICK_POINTS = 2**17

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from htlcheck.errors import InputError, suggestion
 from htlcheck.inputs.code import PACKAGE, CodeLoader
-from htlcheck.rates.study import Study
+from htlcheck.sweeps.study import Study
 
 MAX_FILE_BYTES = 1_000_000
 LEADING = ("ks", "krr", "headline-ks", "headline-krr")

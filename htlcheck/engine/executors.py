@@ -14,9 +14,9 @@ import psutil
 from joblib import Parallel, cpu_count, delayed
 from joblib.externals.loky import process_executor
 
+from htlcheck.engine.workload import Batch, Row, run_batch
 from htlcheck.errors import InputError, require_count
 from htlcheck.inputs.code import sending_own_modules
-from htlcheck.rates.workload import Batch, Row, run_batch
 
 #: What a worker of the main job grows to, with some room.
 WORKER_BYTES = 700_000_000

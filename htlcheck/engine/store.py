@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
+from htlcheck.engine.workload import Cell, Row
 from htlcheck.errors import InputError
-from htlcheck.rates.workload import Cell, Row
 
 FILENAME = "store.sqlite"
 FORMAT = 1

@@ -13,10 +13,10 @@ from pydantic import (
     model_validator,
 )
 
+from htlcheck import limits
 from htlcheck.errors import require_choice, suggestion
 from htlcheck.inputs.code import CodeLoader
 from htlcheck.problems.sampling import DesignKind, NoiseKind
-from htlcheck.rates import limits
 from htlcheck.rates.inference import MIN_SIZES, RateVerdict
 from htlcheck.transformations.base import Transformation, require_transformation
 from htlcheck.transformations.builtin import BUILT_IN, Offset

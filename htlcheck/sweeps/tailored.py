@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from htlcheck.problems.functions import RoughFunction
-from htlcheck.rates.study import Study
-from htlcheck.rates.theory import uses_source
+from htlcheck.sweeps.study import Study
+from htlcheck.sweeps.theory import uses_source
 from htlcheck.transformations.base import Transformation
 from htlcheck.transformations.inversion import Range
 

@@ -5,17 +5,17 @@ from functools import partial
 
 import numpy as np
 
-from htlcheck.rates import statements
+from htlcheck.engine.runner import Runner
+from htlcheck.engine.workload import Cell, Row, Workload, first_failure, grid
 from htlcheck.rates.allocation import Allocation, allocate
-from htlcheck.rates.floors import floor_warning
 from htlcheck.rates.inference import fit_rate, slope_difference
-from htlcheck.rates.plan import SweepPlan
 from htlcheck.rates.records import Record, rate_record, unfitted_record
-from htlcheck.rates.replicate import Simulation
-from htlcheck.rates.runner import Runner
-from htlcheck.rates.study import Comparison
-from htlcheck.rates.theory import design_warning
-from htlcheck.rates.workload import Cell, Row, Workload, first_failure, grid
+from htlcheck.sweeps import statements
+from htlcheck.sweeps.floors import floor_warning
+from htlcheck.sweeps.plan import SweepPlan
+from htlcheck.sweeps.replicate import Simulation
+from htlcheck.sweeps.study import Comparison
+from htlcheck.sweeps.theory import design_warning
 
 POINTS_PER_SECOND = 1.2e7
 

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import htlcheck as h
+from htlcheck.engine.fingerprint import fingerprint
 from htlcheck.inputs.code import CodeLoader
-from htlcheck.inputs.fingerprint import fingerprint
-from htlcheck.rates.loading import built_in_studies
-from htlcheck.rates.plan import plan_study
+from htlcheck.sweeps.loading import built_in_studies
+from htlcheck.sweeps.plan import plan_study
 
 SWEEP = '[[sweeps]]\nname = "n_ta"\nsizes = [256, 1024, 4096]\nreplicates = 3\n'
 

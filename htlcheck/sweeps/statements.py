@@ -1,7 +1,7 @@
 """Each sweep's statement, as LaTeX and in words."""
 
-from htlcheck.rates.replicate import Simulation
-from htlcheck.rates.study import Study, Sweep
+from htlcheck.sweeps.replicate import Simulation
+from htlcheck.sweeps.study import Study, Sweep
 
 EXCESS = r"\mathbb{E}\,\|\hat f_{\mathrm{ta}} - f_{\mathrm{ta}}\|^2"
 ORACLE_EXCESS = r"\mathbb{E}\,\|\tilde f_{\mathrm{ta}} - f_{\mathrm{ta}}\|^2"

@@ -8,12 +8,12 @@ from typing import Any
 from sklearn.base import clone
 
 from htlcheck.arrays import Array
+from htlcheck.engine.seeding import global_generators_seeded, stream
 from htlcheck.errors import InputError
 from htlcheck.estimators.ridge import KernelRidge
 from htlcheck.estimators.smoother import KernelSmoother
 from htlcheck.estimators.transfer import TransferRegressor
 from htlcheck.problems.problem import INTEGRATION_POINTS, Problem, squared_distance
-from htlcheck.rates.seeding import global_generators_seeded, stream
 
 
 @dataclass(frozen=True)

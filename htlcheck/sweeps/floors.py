@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from htlcheck.engine.workload import Row
 from htlcheck.rates.inference import RateFit, slope_difference
-from htlcheck.rates.study import Sweep
-from htlcheck.rates.workload import Row
+from htlcheck.sweeps.study import Sweep
 
 # A constant floor that is this share of the risk flattens the local slope by the same share.
 FLOOR_SHARE = 0.25

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from htlcheck import InputError
-from htlcheck.rates.table import read_results
+from htlcheck.inputs.curves import read_results
 
 CLEAN = "method,n,mean error\na,250,0.5\na,1000,0.25\na,4000,0.125\n"
 

@@ -1,6 +1,6 @@
 """What Du's Theorems 2 and 3 prescribe and predict, as functions of smoothness and dimension."""
 
-from htlcheck.rates.study import Study, Sweep
+from htlcheck.sweeps.study import Study, Sweep
 
 # The Brownian and Laplace kernels on a line have eigenvalues of order i⁻², so p = ½.
 EIGENVALUE_DECAY = 0.5

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import cloudpickle
 
+from htlcheck.engine.executors import DaskExecutor, LocalExecutor, WorkerDied
+from htlcheck.engine.fingerprint import fingerprint, installation_digest
+from htlcheck.engine.store import Store
+from htlcheck.engine.workload import Batch, Cell, Row, Workload
 from htlcheck.errors import InputError, describe
-from htlcheck.inputs.fingerprint import fingerprint, installation_digest
-from htlcheck.rates.executors import DaskExecutor, LocalExecutor, WorkerDied
-from htlcheck.rates.store import Store
-from htlcheck.rates.workload import Batch, Cell, Row, Workload
 
 BATCH_SECONDS = 0.25
 DEATHS_WITHOUT_PROGRESS = 3

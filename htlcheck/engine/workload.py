@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import cloudpickle
 from threadpoolctl import ThreadpoolController
 
+from htlcheck.engine.fingerprint import installation_digest
 from htlcheck.errors import InputError, describe
 from htlcheck.inputs.code import describe_with_line
-from htlcheck.inputs.fingerprint import installation_digest
 
 Measure = Callable[[int, int], dict[str, Any]]
 

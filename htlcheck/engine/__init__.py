@@ -1,0 +1,1 @@
+"""Cells, seeds, workers and the store. It knows no statistics."""

@@ -1,0 +1,1 @@
+"""Study files, grids, and one class for each kind of sweep."""
