@@ -15,7 +15,7 @@ from htlcheck.claims.strategies import label_changes
 from htlcheck.errors import require_choice
 from htlcheck.estimators.stability import stability_constants
 from htlcheck.rates.inference import RateFit, fit_rate
-from htlcheck.rates.records import meets_expectation
+from htlcheck.results import Judged
 from htlcheck.transformations.base import Transformation, require_transformation
 from htlcheck.transformations.checks import CHECKS, make_finding
 from htlcheck.transformations.domain import Domain
@@ -60,7 +60,7 @@ def assert_rate(
     __tracebackhide__ = True
     require_choice("expected verdict", expected, ("matches", "within_bound", "violated"))
     fit = fit_rate(sizes, risks, predicted=predicted, tolerance=tolerance, log_power=log_power)
-    if meets_expectation({"verdict": fit.verdict, "expected": expected}, quick=False):
+    if Judged(id="", verdict=fit.verdict, expected=expected).meets_expectation(quick=False):
         return fit
     slopes = ["", *(f"{slope:.3f}" for slope in fit.local_slopes)]
     table = zip(fit.sizes, fit.replicates, fit.means, slopes, strict=True)

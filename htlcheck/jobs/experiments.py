@@ -13,7 +13,7 @@ from htlcheck.experiments.kin import kin_experiment
 from htlcheck.experiments.office import office_experiment
 from htlcheck.experiments.subjects import parkinsons_experiment, subjects_experiment
 from htlcheck.experiments.summary import Experiment
-from htlcheck.jobs.outcome import Outcome, command_line, replicate_rows, results_document
+from htlcheck.jobs.outcome import Outcome, build_report, command_line, replicate_rows
 from htlcheck.jobs.session import Session, open_session, require_not_overwritten
 
 EXPERIMENTS = {
@@ -143,5 +143,5 @@ def _conduct(
     pairs = zip(experiment.workloads, collected, strict=True)
     rows = [row for workload, own in pairs for row in replicate_rows(workload.id, own)]
     return session.finish(
-        results_document(experiment.title, command, seed, quick, **parts), rows, recipe
+        build_report(experiment.title, command, seed, quick, **parts), rows, recipe
     )

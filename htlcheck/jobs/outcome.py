@@ -10,9 +10,9 @@ from typing import Any
 from htlcheck import __version__
 from htlcheck.engine.fingerprint import NUMERICAL_LIBRARIES
 from htlcheck.engine.workload import Row
-from htlcheck.rates.records import Record, meets_expectation
+from htlcheck.rates.records import Record
+from htlcheck.results import Report
 
-RESULTS_FORMAT = 1
 JUDGED = ("claims", "rates", "comparisons", "checks")
 QUICK_NOTE = (
     "This is a quick run, with little evidence. A verdict that falls short of the expected one "
@@ -38,31 +38,20 @@ class Outcome:
         return self.folder / "index.html"
 
 
-def results_document(
+def build_report(
     title: str, command: str, seed: int | None, quick: bool = False, **parts: Any
-) -> dict[str, Any]:
-    lists = (*JUDGED, "scores", "studies", "sections", "notes")
-    content: dict[str, Any] = {
-        "answer": None,
-        "failures": 0,
-        **{name: [] for name in lists},
-        **parts,
-    }
-    for name in JUDGED:
-        content[name] = [{**r, "as_expected": meets_expectation(r, quick)} for r in content[name]]
-    met = all(record["as_expected"] for name in JUDGED for record in content[name])
+) -> Report:
+    """`parts` are fields of the `Report`. Each verdict is compared with its expectation here."""
     libraries = {name: version(name) for name in (*NUMERICAL_LIBRARIES, "statsmodels")}
-    return {
-        "format": RESULTS_FORMAT,
-        "title": title,
-        "command": command,
-        "seed": seed,
-        "quick": quick,
-        "versions": {"htlcheck": __version__, "Python": platform.python_version(), **libraries},
-        "as_expected": met and not content["failures"],
-        **content,
-        "notes": [QUICK_NOTE] * quick + content["notes"],
+    versions = {"htlcheck": __version__, "Python": platform.python_version(), **libraries}
+    draft = Report(title=title, command=command, seed=seed, quick=quick, versions=versions, **parts)
+    judged = {
+        name: [r.replace(as_expected=r.meets_expectation(quick)) for r in getattr(draft, name)]
+        for name in JUDGED
     }
+    met = all(record.as_expected for records in judged.values() for record in records)
+    notes = [QUICK_NOTE] * quick + draft.notes
+    return draft.replace(as_expected=met and not draft.failures, notes=notes, **judged)
 
 
 def command_line(*words: Any, **options: Any) -> str:

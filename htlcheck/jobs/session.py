@@ -11,7 +11,9 @@ from htlcheck.engine.runner import Progress, Runner
 from htlcheck.engine.store import Store
 from htlcheck.errors import InputError
 from htlcheck.jobs.outcome import Outcome
-from htlcheck.report.writer import FIXED_FILES, publish, render
+from htlcheck.report.publishing import FIXED_FILES, publish
+from htlcheck.report.writer import render
+from htlcheck.results import Report
 
 # Starting workers costs more than drawing this many figures.
 FEW_FIGURES = 6
@@ -23,11 +25,9 @@ class Session:
     runner: Runner
     local: LocalExecutor
 
-    def finish(
-        self, results: dict[str, Any], rows: list[dict[str, Any]], recipe: dict[str, Any]
-    ) -> Outcome:
+    def finish(self, report: Report, rows: list[dict[str, Any]], recipe: dict[str, Any]) -> Outcome:
         """`recipe` holds the arguments with which `replay` can rebuild the job's work."""
-        store = self.runner.store
+        store, results = self.runner.store, report.to_json()
         store.save(results=results, rows=rows, recipe=recipe)
         return self.write_report(results, rows)
 

@@ -12,11 +12,12 @@ from htlcheck.engine.store import FILENAME, Store
 from htlcheck.engine.workload import Measure
 from htlcheck.errors import InputError, require_choice
 from htlcheck.jobs.experiments import recipe_measures
-from htlcheck.jobs.outcome import RESULTS_FORMAT, Outcome
+from htlcheck.jobs.outcome import Outcome
 from htlcheck.jobs.session import open_session
 from htlcheck.jobs.studies import Agenda
 from htlcheck.jobs.transformation import load_transformation
 from htlcheck.limits import MAX_SIZE
+from htlcheck.results import FORMAT
 from htlcheck.sweeps.loading import built_in_studies
 from htlcheck.sweeps.study import Study
 from htlcheck.sweeps.tailored import study_for
@@ -82,7 +83,7 @@ def _last_run(folder: Path) -> tuple[dict[str, Any], dict[str, Any]]:
             return store.load("results"), store.load("recipe")
     try:
         results = json.loads(path.read_bytes())
-        if results["format"] > RESULTS_FORMAT:
+        if results["format"] > FORMAT:
             raise InputError(f"{path} has format {results['format']}, newer than this htlcheck's")
         return {key: results[key] for key in ("seed", "quick", "studies", "claims")}, {}
     except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:

@@ -13,7 +13,7 @@ from htlcheck.errors import InputError, require_count
 from htlcheck.experiments.illustration import figure_1
 from htlcheck.inputs.code import CodeLoader
 from htlcheck.jobs.claims import claim_record, detach_rates, distinct, ledger_workloads, own_rows
-from htlcheck.jobs.outcome import Outcome, command_line, replicate_rows, results_document
+from htlcheck.jobs.outcome import Outcome, build_report, command_line, replicate_rows
 from htlcheck.jobs.session import open_session
 from htlcheck.sweeps.loading import built_in_studies, load_study
 from htlcheck.sweeps.plan import SweepPlan, plan_study
@@ -132,7 +132,7 @@ def run(
         title = "Hypothesis transfer learning, refereed"
         if len(named) == 1:
             title = agenda.studies[0].title or agenda.studies[0].name
-        results = results_document(title, command, seed, quick, **parts)
+        results = build_report(title, command, seed, quick, **parts)
         located = [_located(each) for each in references if not isinstance(each, Study)]
         return session.finish(results, rows, {"studies": located})
 
@@ -154,7 +154,7 @@ def run_claims(
         parts, rows = agenda.carry_out(session.runner)
         words = [each if isinstance(each, str) else each.id for each in named]
         command = command_line("claims", *words, quick=quick, seed=seed)
-        results = results_document("The claims ledger", command, seed, quick, **parts)
+        results = build_report("The claims ledger", command, seed, quick, **parts)
         located = [located_code(each) for each in named if isinstance(each, str) and ":" in each]
         return session.finish(results, rows, {"claims": located})
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from htlcheck.errors import InputError
 from htlcheck.inputs.curves import read_results
-from htlcheck.jobs.outcome import Outcome, command_line, results_document
+from htlcheck.jobs.outcome import Outcome, build_report, command_line
 from htlcheck.jobs.session import open_session, require_not_overwritten
 from htlcheck.rates.inference import fit_rate
 from htlcheck.rates.records import rate_record
@@ -53,7 +53,7 @@ def run_rate(
             risk_name=f"{risk} / log factor" if log_power else risk,
         )
         if fit.replicates.min() == 1:
-            record["warnings"].append(UNREPLICATED)
+            record.warnings.append(UNREPLICATED)
         rates.append(record)
         rows += [
             {"id": name, "size": n, "risk": r}
@@ -64,7 +64,7 @@ def run_rate(
         log_power=log_power or None, decimal=decimal,
     )  # fmt: skip
     study = {"name": path.name, "title": path.name, "description": "", "setting": ""}
-    results = results_document(
+    results = build_report(
         f"Rates in {path.name}", command, None, rates=rates, studies=[study], notes=notes
     )
     with open_session(out, jobs=1) as session:

@@ -9,7 +9,7 @@ import numpy as np
 from htlcheck.engine.runner import Progress
 from htlcheck.errors import InputError
 from htlcheck.inputs.code import CodeLoader, describe_with_line
-from htlcheck.jobs.outcome import Outcome, command_line, results_document
+from htlcheck.jobs.outcome import Outcome, build_report, command_line
 from htlcheck.jobs.session import open_session
 from htlcheck.jobs.studies import Agenda, located_code
 from htlcheck.rates.records import Record
@@ -54,7 +54,7 @@ def run_check(
             parts["notes"].append("No rates were measured: the theorems need these assumptions.")
         title = f"{G.name}, for a in {list(G.a_range)} and b in {list(G.b_range)}"
         checks = [_check_record(finding) for finding in report]
-        results = results_document(title, command, seed, quick, checks=checks, **parts)
+        results = build_report(title, command, seed, quick, checks=checks, **parts)
         return session.finish(results, rows, recipe)
 
 

@@ -2,16 +2,14 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from htlcheck.arrays import Array
 from htlcheck.errors import InputError, require_finite, require_positive
-from htlcheck.rates.slopes import Estimate, LogMeans
-
-RateVerdict = Literal["matches", "within_bound", "violated", "inconclusive"]
+from htlcheck.rates.slopes import LogMeans
+from htlcheck.results import Estimate, RateVerdict
 
 MIN_SIZES = 3
 MAX_SIZES = 2000

@@ -7,14 +7,7 @@ from scipy.stats import t as student
 from statsmodels.regression.linear_model import OLS
 
 from htlcheck.arrays import Array
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A value and its 95% interval, which is None when the data cannot give one."""
-
-    value: float
-    ci: tuple[float, float] | None
+from htlcheck.results import Estimate
 
 
 @dataclass(frozen=True)

@@ -84,8 +84,8 @@ def _lines(axes: Axes, panel: dict[str, Any]) -> list[Any]:
     handles, coloured = [], 0
     for series in panel["series"]:
         x, y, style = series["x"], np.array(series["y"]), series["style"]
-        index = series.get("colour", coloured) % len(COLOURS)
-        coloured += style not in ("points", "truth") and "colour" not in series
+        index = (coloured if series.get("colour") is None else series["colour"]) % len(COLOURS)
+        coloured += style not in ("points", "truth") and series.get("colour") is None
         looks: dict[str, Any] = {
             "line": {"linewidth": 1.2},
             "dashed": {"linewidth": 1.2, "linestyle": "--"},
@@ -97,9 +97,9 @@ def _lines(axes: Axes, panel: dict[str, Any]) -> list[Any]:
         (line,) = axes.plot(
             x, y, label=series.get("label"), **{"color": COLOURS[index], **looks[style]}
         )
-        if "label" in series:
+        if series.get("label"):
             handles.append(line)
-        if "ci" in series:
+        if series.get("ci"):
             low, high = np.array([ci or (v, v) for ci, v in zip(series["ci"], y, strict=True)]).T
             if style == "bars":
                 axes.vlines(x, low, high, color=COLOURS[index], linewidth=1)

@@ -1,12 +1,8 @@
-"""Assembling a report from a results document, and putting its files in place."""
+"""Assembling a report from a results document."""
 
 import base64
-import json
-import os
 import re
 from collections.abc import Callable, Iterable
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -18,9 +14,6 @@ from htlcheck.report.exports import csv_text, json_text, latex_table
 from htlcheck.report.verdicts import EVIDENCE, Document, headline, verdict_tables
 
 Mapper = Callable[[Callable[..., Any], Iterable[Any]], Iterable[Any]]
-
-FIXED_FILES = ("index.html", "results.json", "replicates.csv")
-_OWN_FILE = re.compile(r"(figures|tables)/[a-z0-9_-]+\.(pdf|svg|tex)")
 
 
 def render(document: Document, rows: list[dict[str, Any]], mapper: Mapper) -> dict[str, bytes]:
@@ -53,30 +46,6 @@ def render(document: Document, rows: list[dict[str, Any]], mapper: Mapper) -> di
             document, verdicts=verdicts, headline=headline(document), images=images, kinds=EVIDENCE
         ).encode(),
     }
-
-
-def publish(files: dict[str, bytes], folder: Path) -> None:
-    """All files are written before any is replaced, so a full disk leaves the old report whole."""
-    outdated = set(_files_of_last_report(folder)) - set(files)
-    drafts = {name: folder / f"{name}.{os.getpid()}.part" for name in files}
-    try:
-        for name, draft in drafts.items():
-            draft.parent.mkdir(exist_ok=True)
-            draft.write_bytes(files[name])
-        for name, draft in drafts.items():
-            draft.replace(folder / name)
-    finally:
-        for draft in drafts.values():
-            draft.unlink(missing_ok=True)
-    for name in outdated:
-        (folder / name).unlink(missing_ok=True)
-
-
-def _files_of_last_report(folder: Path) -> list[str]:
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        listed = json.loads((folder / "results.json").read_bytes())["files"]
-        return [name for name in listed if _OWN_FILE.fullmatch(name)]
-    return []
 
 
 def _environment() -> Environment:

@@ -17,7 +17,8 @@ from htlcheck import limits
 from htlcheck.errors import require_choice, suggestion
 from htlcheck.inputs.code import CodeLoader
 from htlcheck.problems.sampling import DesignKind, NoiseKind
-from htlcheck.rates.inference import MIN_SIZES, RateVerdict
+from htlcheck.rates.inference import MIN_SIZES
+from htlcheck.results import RateVerdict
 from htlcheck.transformations.base import Transformation, require_transformation
 from htlcheck.transformations.builtin import BUILT_IN, Offset
 

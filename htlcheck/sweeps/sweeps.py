@@ -9,7 +9,8 @@ from htlcheck.engine.runner import Runner
 from htlcheck.engine.workload import Cell, Row, Workload, first_failure, grid
 from htlcheck.rates.allocation import Allocation, allocate
 from htlcheck.rates.inference import fit_rate, slope_difference
-from htlcheck.rates.records import Record, rate_record, unfitted_record
+from htlcheck.rates.records import Record, rate_record
+from htlcheck.results import Rate
 from htlcheck.sweeps import statements
 from htlcheck.sweeps.floors import floor_warning
 from htlcheck.sweeps.plan import SweepPlan
@@ -57,7 +58,7 @@ def ready_sweeps(plans: list[SweepPlan], runner: Runner) -> list[ReadySweep]:
 
 def sweep_record(ready: ReadySweep, rows: list[Row]) -> Record:
     plan, sweep = ready.plan, ready.plan.sweep
-    context = {
+    context: Record = {
         "study": plan.study.name,
         "expected": sweep.expected,
         "formula": statements.formula(plan.study, sweep, plan.predicted),
@@ -68,7 +69,13 @@ def sweep_record(ready: ReadySweep, rows: list[Row]) -> Record:
         "empty_windows": sum(row.values.get("empty_windows", 0) for row in rows),
     }
     if failure := first_failure(rows):
-        return unfitted_record(plan.id, plan.predicted, failure, **context)
+        return Rate(
+            id=plan.id,
+            predicted=plan.predicted,
+            verdict="inconclusive",
+            conclusion=failure,
+            **context,
+        ).to_json()
     fit = fit_rate(
         [row.cell.size for row in rows],
         _risks(rows),
@@ -76,7 +83,7 @@ def sweep_record(ready: ReadySweep, rows: list[Row]) -> Record:
         tolerance=sweep.tolerance,
         log_power=sweep.log_power,
     )
-    record = rate_record(plan.id, fit, **context)
+    record = rate_record(plan.id, fit, **context).to_json()
     if warned := [row.warning for row in rows if row.warning]:
         record["warnings"].append(f"{len(warned)} replicates warned, the first so: {warned[0]}")
     estimates_source = plan.simulation.sample_sizes(sweep.sizes[0])[0] > 0

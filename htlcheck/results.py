@@ -1,0 +1,314 @@
+"""Typed results. `Result.to_json` is the one way to results.json and to the store.
+
+A field that is added later needs a default, so that every stored report still opens.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict
+
+FORMAT = 1
+
+RateVerdict = Literal["matches", "within_bound", "violated", "inconclusive"]
+ClaimVerdict = Literal["holds", "refuted", "inconclusive"]
+Finding = Literal["helps", "hurts", "cannot tell"]
+Span = tuple[float, float]
+Number = int | float
+#: The value of a grid's key at one of its points. Anything else is shown as text.
+Parameter = bool | int | float | str
+
+
+class Result(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    def to_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+    def replace(self, **changes: Any) -> Self:
+        return type(self)(**{**dict(self), **changes})
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value and its 95% interval, which is None when the data cannot give one."""
+
+    value: float
+    ci: Span | None
+
+
+class Series(Result):
+    x: list[Number]
+    y: list[float]
+    style: Literal["line", "dashed", "marked", "bars", "points", "truth"]
+    label: str | None = None
+    ci: list[Span | None] | None = None
+    #: Series with the same number are drawn alike. By default each is unlike the one before.
+    colour: int | None = None
+
+
+class Axes(Result):
+    x_label: str
+    y_label: str
+    title: str = ""
+    log_x: bool = False
+    log_y: bool = False
+
+
+class LinePanel(Axes):
+    series: list[Series]
+    x_ticks: list[Number] = []
+
+
+class Boxes(Result):
+    label: str
+    #: One sample for each group of the panel.
+    values: list[list[float]]
+
+
+class BoxPanel(Axes):
+    boxes: list[Boxes]
+    groups: list[str]
+
+
+class HeatPanel(Axes):
+    """Positive `values` on a log scale of colour, with one row for each y."""
+
+    x: list[Number]
+    y: list[Number]
+    values: list[list[float]]
+    value_label: str
+
+
+class Figure(Result):
+    name: str
+    caption: str
+    panels: list[LinePanel | BoxPanel | HeatPanel]
+
+
+class Table(Result):
+    name: str
+    caption: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+class Section(Result):
+    title: str
+    paragraphs: list[str] = []
+    figures: list[Figure] = []
+    tables: list[Table] = []
+
+
+class Judged(Result):
+    """A verdict, and what was expected of it. The expectation never feeds the verdict."""
+
+    id: str
+    verdict: str | None
+    expected: str | None = None
+    failures: int = 0
+    as_expected: bool = True
+
+    def meets_expectation(self, quick: bool) -> bool:
+        """A quick run may fall short of the expected verdict, if it does not contradict it."""
+        pair = self.expected, self.verdict
+        if self.failures:
+            return False
+        if self.expected in (None, self.verdict) or pair == ("within_bound", "matches"):
+            return True
+        return quick and (self.verdict == "inconclusive" or pair == ("matches", "within_bound"))
+
+
+class Curve(Result):
+    """Mean risk at each size. The fitted line and local slopes are empty where there is no fit."""
+
+    sizes: list[Number]
+    replicates: list[int]
+    means: list[float]
+    mean_cis: list[Span | None]
+    fitted: list[float] = []
+    local_slopes: list[float] = []
+    local_slope_cis: list[Span | None] = []
+
+
+class Precision(Result):
+    requested_half_width: float
+    half_width: float
+    points: float
+    points_if_equal: float
+    budget_reached: bool
+
+
+class Noiseless(Result):
+    """The same fits without noise: the squared bias, and its slope."""
+
+    slope: Estimate
+    curve: Curve
+
+
+class HardestFunction(Result):
+    """What the worst-case search chose at one size, with its values along a line through it."""
+
+    size: int
+    name: str
+    x: list[float] = []
+    y: list[float] = []
+
+
+class Rate(Judged):
+    """One sweep, or one point of its grid. The verdict is None for a descriptive sweep."""
+
+    verdict: RateVerdict | None
+    expected: RateVerdict | None = None
+    study: str
+    #: The sweep's name, which the points of a grid share, and the point's keys and values.
+    sweep: str = ""
+    parameters: dict[str, Parameter] = {}
+    predicted: float | None = None
+    slope: float | None = None
+    ci: Span | None = None
+    tolerance: float = 0.05
+    log_power: float = 0.0
+    conclusion: str
+    curvature: Estimate | None = None
+    steepening: bool = False
+    warnings: list[str] = []
+    formula: str = ""
+    setting: str = ""
+    size_name: str = "n"
+    risk_name: str = "risk"
+    empty_windows: int = 0
+    bias_share: float | None = None
+    noiseless: Noiseless | None = None
+    hardest: list[HardestFunction] = []
+    precision: Precision | None = None
+    curve: Curve | None = None
+
+
+class Comparison(Judged):
+    """The paired difference between the slopes of the rates `steeper` and `than`."""
+
+    verdict: ClaimVerdict
+    study: str
+    steeper: str
+    than: str
+    difference: float | None = None
+    ci: Span | None = None
+    conclusion: str
+
+
+class EvidenceRecord(Result):
+    kind: str
+    verdict: ClaimVerdict | None
+    summary: str
+    #: The figures behind the summary, which differ from one check to another.
+    details: dict[str, Any] = {}
+
+
+class Correction(Result):
+    id: str
+    statement: str
+    formula: str
+
+
+class ClaimRecord(Judged):
+    verdict: ClaimVerdict
+    source: str
+    statement: str
+    assumptions: str
+    formula: str = ""
+    remark: str = ""
+    #: The part of a paper that the claim belongs to, such as "Du, Theorem 2".
+    topic: str = ""
+    #: For a statement that falls: a slip in a constant, a missing condition, or plain false.
+    flaw: Literal["constant", "condition", "statement"] | None = None
+    proved: bool = False
+    witness: dict[str, Any] | None = None
+    correction: Correction | None = None
+    evidence: list[EvidenceRecord]
+    figures: list[Figure] = []
+
+
+class AssumptionRecord(Judged):
+    verdict: Literal["passed", "failed"]
+    assumption: str
+    detail: str
+    constants: dict[str, bool | float | None] = {}
+    witness: dict[str, Any] | None = None
+
+
+class TwoTermFit(Result):
+    """risk ≈ A·n_so^source + B·n_ta^auxiliary, fitted over a plane of sizes."""
+
+    sweep: str
+    source: Estimate
+    auxiliary: Estimate
+    predicted_source: float | None
+    predicted_auxiliary: float | None
+    #: The largest relative distance between a measured mean and the fitted surface.
+    misfit: float
+
+
+class StudyRecord(Result):
+    name: str
+    title: str
+    description: str = ""
+    setting: str = ""
+    #: As for a claim. Empty for a study that tests no statement of the papers.
+    topic: str = ""
+    planes: list[TwoTermFit] = []
+    #: What the study found beyond its rates.
+    sections: list[Section] = []
+
+
+class PublishedScore(Result):
+    mean: float
+    sd: float
+
+
+class Score(Result):
+    method: str
+    size: int
+    metric: str
+    mean: float
+    sd: float
+    median: float
+    ci: Span
+    paper: PublishedScore | None = None
+    agrees: bool | None = None
+
+
+class Gain(Result):
+    method: str
+    baseline: str
+    size: int
+    gain: float
+    ci: Span
+    finding: Finding
+
+
+class Report(Result):
+    """Everything that results.json holds."""
+
+    format: int = FORMAT
+    title: str
+    command: str
+    seed: int | None
+    quick: bool = False
+    versions: dict[str, str]
+    as_expected: bool = True
+    answer: str | None = None
+    failures: int = 0
+    claims: list[ClaimRecord] = []
+    rates: list[Rate] = []
+    comparisons: list[Comparison] = []
+    checks: list[AssumptionRecord] = []
+    scores: list[Score] = []
+    gains: list[Gain] = []
+    studies: list[StudyRecord] = []
+    sections: list[Section] = []
+    notes: list[str] = []
+    #: From `compare` alone.
+    finding: Finding | None = None
+    best: dict[str, Any] | None = None
+    conditions: list[dict[str, Any]] = []
