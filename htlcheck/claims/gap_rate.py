@@ -6,7 +6,7 @@ from htlcheck.claims.claim import Check, Evidence, Verdict
 from htlcheck.claims.implementation import Implementation
 from htlcheck.claims.objectives import Bowl
 from htlcheck.engine.seeding import stream
-from htlcheck.engine.workload import grid
+from htlcheck.engine.workload import cells_of
 from htlcheck.rates.inference import fit_rate
 from htlcheck.rates.records import rate_record
 
@@ -17,7 +17,7 @@ AS_CLAIM: dict[str, Verdict] = {"violated": "refuted", "inconclusive": "inconclu
 
 class GapRate(Check):
     def run(self, implementation: Implementation, seed: int, quick: bool) -> Evidence:
-        cells = grid([2**k for k in range(4, 10 if quick else 12)], 8 if quick else 24)
+        cells = cells_of([2**k for k in range(4, 10 if quick else 12)], 8 if quick else 24)
         gaps = []
         for steps, replicate in cells:
             rng = stream(seed, steps, replicate, "bowl")

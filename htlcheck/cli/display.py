@@ -60,7 +60,7 @@ def show_outcome(outcome: Any) -> None:
         if not record["as_expected"]:
             found = record["witness"]["text"] if record["witness"] else ""
             say(f"{record['id']}: {found or ' '.join(e['summary'] for e in record['evidence'])}")
-    for note in results["notes"]:
+    for note in results["notes"] + outcome.notes:
         say(f"Note: {note}")
     if lead := results["answer"] or headline(results):
         say(lead)

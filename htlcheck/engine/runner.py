@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import cloudpickle
 
@@ -26,13 +26,15 @@ class Runner:
     progress: Progress | None = None
     computed: int = 0
     reused: int = 0
+    #: What the user should know about this run's use of the store. It is no part of the results.
+    notes: list[str] = field(default_factory=list)
 
     def collect(self, workloads: list[Workload]) -> list[list[Row]]:
         """Each workload's rows, in the order of its cells.
 
         A cell that failed before is tried again with the same seed, never with a new draw.
         """
-        keys = [fingerprint(workload.measure) for workload in workloads]
+        keys = [fingerprint(w.measure if w.identity is None else w.identity) for w in workloads]
         rows = {key: self.store.rows(key) for key in keys}
         done = {(key, row.cell) for key in rows for row in rows[key].values() if row.error is None}
         batches = []

@@ -42,6 +42,11 @@ class Workload:
     cells: list[Cell]
     #: Rough seconds for one cell of a size. It groups cheap cells and weighs the progress bar.
     seconds: Callable[[int], float] = lambda size: 1.0
+    #: When given, rows are stored under its fingerprint and not under that of `measure`, so it
+    #: must decide all that `measure` does.
+    identity: Any = None
+    #: Whether a few stored cells are computed again and compared, before any is reused.
+    probed: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,7 +58,7 @@ class Batch:
     installation: str
 
 
-def grid(sizes: list[int], replicates: int) -> list[Cell]:
+def cells_of(sizes: list[int], replicates: int) -> list[Cell]:
     return [Cell(size, replicate) for size in sizes for replicate in range(replicates)]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from htlcheck.arrays import Array
 from htlcheck.engine.seeding import stream
-from htlcheck.engine.workload import Row, Workload, grid
+from htlcheck.engine.workload import Row, Workload, cells_of
 from htlcheck.experiments import conditions, summary
 from htlcheck.experiments.features import Features
 from htlcheck.experiments.methods import (
@@ -71,7 +71,7 @@ def comparison_experiment(
         -2 if quick else 0 :
     ]
     trial = ComparisonTrial(Source(X_source[order], y_source[order]), X, y, seed)
-    cells = grid(sizes, QUICK_SPLITS if quick else SPLITS)
+    cells = cells_of(sizes, QUICK_SPLITS if quick else SPLITS)
     capped = (
         f"Training uses at most {largest} of the target's rows; with more, transfer matters less."
     )

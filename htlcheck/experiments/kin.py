@@ -8,7 +8,7 @@ import numpy as np
 
 from htlcheck.arrays import Array
 from htlcheck.engine.seeding import stream
-from htlcheck.engine.workload import Row, Workload, grid
+from htlcheck.engine.workload import Row, Workload, cells_of
 from htlcheck.experiments import published, summary
 from htlcheck.experiments.datasets import load_dataset
 from htlcheck.experiments.methods import COUNTERPARTS, METHODS, Source, fit_methods, held_out_errors
@@ -48,7 +48,7 @@ class KinTrial:
 def kin_experiment(data: str | Path | None, seed: int, quick: bool) -> summary.Experiment:
     files, credit = load_dataset("kin", data)
     source, target = (np.loadtxt(files[n], delimiter=",", skiprows=1) for n in ("kin8fm", "kin8nh"))
-    cells = grid(published.KIN_SIZES, QUICK_REPEATS if quick else REPEATS)
+    cells = cells_of(published.KIN_SIZES, QUICK_REPEATS if quick else REPEATS)
     support = (
         f"The source's inputs span ±{np.abs(source[:, 1:]).max():.3f} and the target's "
         f"±{np.abs(target[:, 1:]).max():.3f}, so this experiment lies outside the support "

@@ -15,7 +15,7 @@ from sklearn.svm import LinearSVC
 
 from htlcheck.arrays import Array
 from htlcheck.engine.seeding import stream
-from htlcheck.engine.workload import Row, Workload, grid
+from htlcheck.engine.workload import Row, Workload, cells_of
 from htlcheck.estimators.emtle import EMTLeClassifier
 from htlcheck.experiments import summary
 from htlcheck.experiments.datasets import load_dataset
@@ -104,7 +104,7 @@ def office_experiment(data: str | Path | None, seed: int, quick: bool) -> summar
             content["fts"].astype(np.uint16),
             content["labels"].ravel().astype(int),
         )
-    cells = grid(QUICK_SIZES, QUICK_REPEATS) if quick else grid(SIZES, REPEATS)
+    cells = cells_of(QUICK_SIZES, QUICK_REPEATS) if quick else cells_of(SIZES, REPEATS)
     workloads = [
         Workload(f"office/{a}-{b}", OfficeTrial(f"{a}-{b}", domains[a], domains[b], seed), cells)
         for a, b in permutations(domains, 2)

@@ -9,7 +9,7 @@ import numpy as np
 
 from htlcheck.arrays import Array
 from htlcheck.engine.seeding import stream
-from htlcheck.engine.workload import Row, Workload, grid
+from htlcheck.engine.workload import Row, Workload, cells_of
 from htlcheck.errors import InputError
 from htlcheck.experiments import summary
 from htlcheck.experiments.datasets import load_dataset
@@ -108,7 +108,7 @@ def subjects_experiment(
     if any(sample.total > MOST_ROWS for sample in samples.values()):
         notes.append(f"Subjects with more than {MOST_ROWS} rows were subsampled to that many.")
     trial = SubjectTrial(*features.data[0], np.repeat(np.arange(len(counts)) + 1, counts), seed)
-    cells = grid(usable[:QUICK_SUBJECTS], 1) if quick else grid(usable, REPEATS)
+    cells = cells_of(usable[:QUICK_SUBJECTS], 1) if quick else cells_of(usable, REPEATS)
     return summary.Experiment(
         f"Leave one subject out: {path.name}",
         [Workload("subjects", trial, cells)],

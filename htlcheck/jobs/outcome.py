@@ -28,6 +28,8 @@ class Outcome:
     folder: Path
     computed: int = 0
     reused: int = 0
+    #: On this run's use of the store. They stay out of `results`, which history must not change.
+    notes: list[str] = field(default_factory=list)
 
     @property
     def as_expected(self) -> bool:

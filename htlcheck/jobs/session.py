@@ -47,7 +47,8 @@ class Session:
                     f"cannot write the report to {self.folder}: {error.strerror}. The results "
                     "are in the store, and `htlcheck report` redraws them."
                 ) from None
-        return Outcome(results, self.folder, self.runner.computed, self.runner.reused)
+        runner = self.runner
+        return Outcome(results, self.folder, runner.computed, runner.reused, runner.notes)
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from htlcheck.engine.runner import Runner
-from htlcheck.engine.workload import Cell, Row, Workload, first_failure, grid
+from htlcheck.engine.workload import Cell, Row, Workload, cells_of, first_failure
 from htlcheck.rates.allocation import Allocation, allocate
 from htlcheck.rates.inference import fit_rate, slope_difference
 from htlcheck.rates.records import Record, rate_record
@@ -33,7 +33,9 @@ class ReadySweep:
 def ready_sweeps(plans: list[SweepPlan], runner: Runner) -> list[ReadySweep]:
     """Runs the pilots of the sweeps that ask for a precision."""
     pilots = {
-        plan.id: _workload(plan, [Cell(n, -1 - r) for n, r in grid(plan.sweep.sizes, goal.pilot)])
+        plan.id: _workload(
+            plan, [Cell(n, -1 - r) for n, r in cells_of(plan.sweep.sizes, goal.pilot)]
+        )
         for plan in plans
         if (goal := plan.sweep.precision)
     }
@@ -42,7 +44,7 @@ def ready_sweeps(plans: list[SweepPlan], runner: Runner) -> list[ReadySweep]:
     for plan in plans:
         sizes, goal = plan.sweep.sizes, plan.sweep.precision
         if goal is None:
-            ready.append(ReadySweep(plan, _workload(plan, grid(sizes, plan.sweep.replicates))))
+            ready.append(ReadySweep(plan, _workload(plan, cells_of(sizes, plan.sweep.replicates))))
         elif first_failure(pilot_rows[plan.id]):
             ready.append(ReadySweep(plan, pilots[plan.id]))
         else:
@@ -51,7 +53,7 @@ def ready_sweeps(plans: list[SweepPlan], runner: Runner) -> list[ReadySweep]:
             remaining = goal.budget - goal.pilot * costs.sum()
             allocation = allocate(np.array(sizes), risks, costs, goal.half_width, remaining)
             counts = zip(sizes, allocation.replicates, strict=True)
-            cells = [cell for n, count in counts for cell in grid([n], count)]
+            cells = [cell for n, count in counts for cell in cells_of([n], count)]
             ready.append(ReadySweep(plan, _workload(plan, cells), allocation))
     return ready
 
