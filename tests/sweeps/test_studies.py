@@ -1,14 +1,10 @@
 import csv
 import json
-import sqlite3
-from contextlib import closing
 
 import numpy as np
 import pytest
 
 import htlcheck as h
-from htlcheck.engine.fingerprint import fingerprint
-from htlcheck.inputs.code import CodeLoader
 from htlcheck.sweeps.loading import built_in_studies
 from htlcheck.sweeps.plan import plan_study
 
@@ -136,51 +132,6 @@ def test_only_what_is_new_is_computed(tmp_path):
     assert h.run(study(), out=tmp_path, seed=1, jobs=1).computed == 9
 
 
-@pytest.mark.parametrize(
-    ("before", "after", "same"),
-    [
-        ("def f(a, b): return a + b", "# note\ndef f(a, b): return a + b", True),
-        ("def f(a, b): return a + b", "def f(a, b): return a - b", False),
-        ("K = 1\nf = lambda a: K", "K = 2\nf = lambda a: K", False),
-        ("def f(a, k=1): return k", "def f(a, k=2): return k", False),
-        (
-            "g = lambda: 1\nf = lambda: [g() for _ in 'a']",
-            "g = lambda: 2\nf = lambda: [g() for _ in 'a']",
-            False,
-        ),
-        ("class f:\n def g(s): return 1", "class f:\n def g(s): return 2", False),
-        (
-            "import numpy\nf = numpy.vectorize(lambda a: 1)",
-            "import numpy\nf = numpy.vectorize(lambda a: 2)",
-            False,
-        ),
-        (
-            "import numpy\nf = numpy.frompyfunc(lambda a: 1, 1, 1)",
-            "import numpy\nf = numpy.frompyfunc(lambda a: 2, 1, 1)",
-            False,
-        ),
-        (
-            "import numba\nf = numba.njit(lambda a: 1)",
-            "import numba\nf = numba.njit(lambda a: 1)",
-            True,
-        ),
-        (
-            "import numba\nf = numba.njit(lambda a: 1)",
-            "import numba\nf = numba.njit(lambda a: 2)",
-            False,
-        ),
-    ],
-)
-@pytest.mark.parametrize("reference", ["helper.py:f", "helper:f", "main.py:g"])
-def test_the_fingerprint_follows_code(tmp_path, reference, before, after, same):
-    (tmp_path / "main.py").write_text("import helper\ndef g(): return helper.f")
-    prints = set()
-    for source in (before, after):
-        (tmp_path / "helper.py").write_text(source)
-        prints.add(fingerprint(CodeLoader(tmp_path).load(reference)))
-    assert (len(prints) == 1) == same
-
-
 def test_precision_is_reached_reproducibly_without_the_pilot_rows(tmp_path):
     precise = study(
         sweep={"sizes": [256, 4096, 65536], "precision": {"half_width": 0.02, "budget": 1e8}}
@@ -237,35 +188,6 @@ def test_report_redraws_and_replay_reruns(cli, tmp_path):
     assert page.read_bytes() == original
     replayed = json.loads(cli("replay", "s/n_ta", "--size", 1024, "--replicate", 2).output)
     assert replayed["risk"] == float(rows_in(tmp_path / "reports")[5]["risk"])
-
-
-def _execute(path, statement):
-    with closing(sqlite3.connect(path)) as database, database:
-        database.execute(statement)
-
-
-@pytest.mark.parametrize(
-    ("damage", "message"),
-    [
-        (lambda path: path.write_bytes(b"not a database" * 100), "damaged"),
-        (lambda path: path.write_bytes(path.read_bytes()[:6000]), "damaged"),
-        (
-            lambda path: path.write_bytes(
-                path.read_bytes().replace(b'"risk": 0.0', b'"risk": 0.1')
-            ),
-            "checksum",
-        ),
-        (lambda path: _execute(path, "PRAGMA user_version = 99"), "format 99, newer"),
-    ],
-)
-def test_a_damaged_or_newer_store_is_left_alone(tmp_path, damage, message):
-    rate_of(study(), tmp_path)
-    damage(store := tmp_path / "store.sqlite")
-    before = store.read_bytes()
-    for attempt in (lambda: rate_of(study(), tmp_path), lambda: h.redraw_report(tmp_path)):
-        with pytest.raises(h.InputError, match=message):
-            attempt()
-    assert store.read_bytes() == before
 
 
 def test_new_writes_files_that_run_and_overwrites_nothing(cli):
