@@ -9,6 +9,8 @@ from htlcheck.claims.claim import Check, Claim, Evidence
 from htlcheck.claims.implementation import Implementation
 from htlcheck.claims.search import ROUNDING, Inequality, Search
 from htlcheck.claims.stability import RIDGE_CASES, kernel_bound, movement
+from htlcheck.claims.topics import DU_THEOREM_3
+from htlcheck.results import Figure, LinePanel, Series
 
 INVERSE_LAMS = 4 ** np.arange(1, 7)
 # "Nearly tight" is read generously, as growth nearer to λ⁻² than to λ⁻¹.
@@ -52,8 +54,9 @@ class AmplificationGrowth(Check):
             f"The worst label change was solved for λ from 1/4 to 1/4096. It grows as {found}."
         )
         details = {"inverse_lams": INVERSE_LAMS.tolist(), "curves": curves, "exponents": exponents}
+        figures = [_growth_figure(curves)]
         if exponents[steepest] >= NEARLY_TIGHT:
-            return Evidence("worst-case", "holds", summary, details=details)
+            return Evidence("worst-case", "holds", summary, None, details, figures)
         pairs = zip(INVERSE_LAMS[:3].tolist(), curves[steepest], strict=False)
         table = "; ".join(f"λ = 1/{m}: {worst:.4g} against λ⁻² = {m * m}" for m, worst in pairs)
         text = (
@@ -63,7 +66,18 @@ class AmplificationGrowth(Check):
             "statement, which is proved for every kernel with k = 1 and every design."
         )
         witness = {"seed": seed, "quick": quick, "text": text}
-        return Evidence("worst-case", "refuted", summary, witness, details)
+        return Evidence("worst-case", "refuted", summary, witness, details, figures)
+
+
+def _growth_figure(curves: dict[str, list[float]]) -> Figure:
+    x = INVERSE_LAMS.tolist()
+    series = [Series(x=x, y=y, style="marked", label=name) for name, y in curves.items()]
+    series.append(Series(x=x, y=[m * m for m in x], style="dashed", label="λ⁻², as conjectured"))
+    panel = LinePanel(
+        x_label="1/λ", y_label="worst amplification", log_x=True, log_y=True, series=series
+    )
+    caption = "The most that a change of the labels can move kernel ridge, in the sup norm."
+    return Figure(name="krr-amplification-printed", caption=caption, panels=[panel])
 
 
 def _bound(
@@ -88,6 +102,8 @@ CLAIMS = [
         correction="krr-amplification",
         remark="The authors offer tightness as a belief. λ⁻² remains a valid upper bound, so "
         "Theorem 3 stands, and needs less source data than it asks for.",
+        topic=DU_THEOREM_3,
+        flaw="statement",
     ),
     Claim(
         "krr-amplification",
@@ -96,5 +112,6 @@ CLAIMS = [
         "k = sup K(x, x).",
         Search(RIDGE_CASES, _bound, examples=300),
         r"\sup_x |\Delta f(x)|^2 \le \frac{k\,\mathrm{mean}(\delta^2)}{4\lambda}",
+        topic=DU_THEOREM_3,
     ),
 ]

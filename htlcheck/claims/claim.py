@@ -3,11 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, get_args
 
 from htlcheck.claims.implementation import Implementation
 from htlcheck.errors import InputError, require_choice
+from htlcheck.results import Figure, Rate
 
+Flaw = Literal["constant", "condition", "statement"]
 Verdict = Literal["holds", "refuted", "inconclusive"]
 VERDICTS = ("holds", "refuted", "inconclusive")
 Result = TypeVar("Result")
@@ -24,6 +26,10 @@ class Evidence:
     witness: dict[str, Any] | None = None
     #: The figures behind the summary, as plain data.
     details: dict[str, Any] = field(default_factory=dict)
+    figures: list[Figure] = field(default_factory=list)
+    #: A rate study that the check made, and its rows as (size, replicate, risk).
+    rate: Rate | None = None
+    rows: list[tuple[int, int, float]] = field(default_factory=list)
 
 
 class Check(ABC):
@@ -56,9 +62,13 @@ class Claim:
     expected: Verdict = "holds"
     correction: str | None = None
     remark: str = ""
+    topic: str = ""
+    flaw: Flaw | None = None
 
     def __post_init__(self) -> None:
         require_choice("expected verdict", self.expected, VERDICTS)
+        if self.flaw is not None:
+            require_choice("flaw", self.flaw, get_args(Flaw))
         if not self.checks or not all(isinstance(check, Check) for check in self.checks):
             raise InputError(f"claim {self.id!r}: check must be a Search or a MonteCarlo")
 

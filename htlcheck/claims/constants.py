@@ -9,6 +9,7 @@ from htlcheck.claims.claim import Claim
 from htlcheck.claims.implementation import Implementation
 from htlcheck.claims.search import ROUNDING, Inequality, Search
 from htlcheck.claims.strategies import fractions, powers, vectors
+from htlcheck.claims.topics import ALGORITHM_1
 
 POINT = vectors(fractions(-4, 4, 1), 2)
 UNIT = fractions(-1, 1, 4)
@@ -89,6 +90,8 @@ CLAIMS = [
         expected="refuted",
         correction="offset-lipschitz",
         remark="Only the constant falls; L = 1 is right in the ℓ₁ norm. No rate changes.",
+        topic=ALGORITHM_1,
+        flaw="constant",
     ),
     Claim(
         "offset-lipschitz",
@@ -97,6 +100,7 @@ CLAIMS = [
         "The Euclidean norm.",
         Search({"alpha": fractions(-3, 3, 2), "p": POINT, "q": POINT}, _lipschitz),
         r"|G(a, b) - G(a', b')| \le \sqrt{1 + \alpha^2}\,\|(a, b) - (a', b')\|_2",
+        topic=ALGORITHM_1,
     ),
     Claim(
         "offset-bound-printed",
@@ -108,6 +112,8 @@ CLAIMS = [
         expected="refuted",
         correction="offset-bound",
         remark="Assumption 2 still holds, with B doubled. No rate changes.",
+        topic=ALGORITHM_1,
+        flaw="constant",
     ),
     Claim(
         "offset-bound",
@@ -116,6 +122,7 @@ CLAIMS = [
         "|Y| ≤ Δ_Y in both domains, and α = 1.",
         Search({"limit": powers(-6, 6, 10.0), "source": UNIT, "target": UNIT}, _bound),
         r"|w(x)| \le 2\Delta_Y",
+        topic=ALGORITHM_1,
     ),
     Claim(
         "scale-assumptions",
@@ -134,5 +141,6 @@ CLAIMS = [
             _scale,
         ),
         r"B = 1/m, \quad L_H = 1/m^2, \quad L_G = \sqrt{M^2 + B^2}",
+        topic=ALGORITHM_1,
     ),
 ]

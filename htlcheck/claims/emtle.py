@@ -16,6 +16,7 @@ from htlcheck.claims.implementation import Implementation
 from htlcheck.claims.objectives import Bowl, EmtleSample, bowls, emtle_samples
 from htlcheck.claims.search import ROUNDING, Inequality, Search
 from htlcheck.claims.strategies import fractions, powers, vectors, with_parameters
+from htlcheck.claims.topics import AO_THEOREM_1, EMTLE
 
 BETA = vectors(fractions(-3, 3), 3)
 
@@ -130,6 +131,7 @@ CLAIMS = [
         Search(with_parameters(emtle_samples(), beta=BETA), _leave_one_out),
         r"\hat Y_{ic} = Y_{ic} - \frac{(PY)_{ic} - \beta_c (PF)_{ic}}{P_{ii}}",
         remark="The thesis chapter prints P = (K + I/C)⁻¹, exact only without an intercept.",
+        topic=EMTLE,
     ),
     Claim(
         "subgradient-inequality",
@@ -142,6 +144,7 @@ CLAIMS = [
         ),
         r"L(\beta') \ge L(\beta) + \langle \Delta, \beta' - \beta \rangle"
         r" + \frac{\lambda}{2} \|\beta' - \beta\|^2",
+        topic=EMTLE,
     ),
     Claim(
         "subgradient-monotone",
@@ -158,6 +161,8 @@ CLAIMS = [
         correction="subgradient-average",
         remark="A subgradient step need not descend. Eq. 15 stands and bounds the mean gap. "
         "Theorem 1 loses its proof, yet its statement survives every check: see subgradient-last.",
+        topic=AO_THEOREM_1,
+        flaw="statement",
     ),
     Claim(
         "subgradient-average",
@@ -167,6 +172,7 @@ CLAIMS = [
         "L is λ-strongly convex, the step is 1/(λt), and ‖Δ_t‖ ≤ G.",
         _searches(_averages),
         r"\frac{1}{T} \sum_{t=1}^{T} L(\beta_t) - L^\star " + BOUND,
+        topic=AO_THEOREM_1,
     ),
     Claim(
         "subgradient-last",
@@ -177,5 +183,6 @@ CLAIMS = [
         r"L(\beta_{T+1}) - L^\star " + BOUND,
         remark="The printed proof leans on the false monotone step. The worst case settles the "
         "values of T that it covers, to the solver's accuracy; larger T have search evidence only.",
+        topic=AO_THEOREM_1,
     ),
 ]

@@ -42,5 +42,5 @@ class GapRate(Check):
         verdict = AS_CLAIM.get(fit.verdict, "holds")
         summary = f"The gap over log T, against T: {fit.explanation}"
         witness = {"seed": seed, "quick": quick, "text": summary} if verdict == "refuted" else None
-        rows = [[*cell, gap] for cell, gap in zip(cells, gaps, strict=True)]
-        return Evidence("rate", verdict, summary, witness, {"rate": rate.to_json(), "rows": rows})
+        rows = [(*cell, gap) for cell, gap in zip(cells, gaps, strict=True)]
+        return Evidence("rate", verdict, summary, witness, rate=rate, rows=rows)

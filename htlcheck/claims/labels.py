@@ -10,6 +10,7 @@ from htlcheck.claims.implementation import Implementation
 from htlcheck.claims.montecarlo import Interval, MonteCarlo
 from htlcheck.claims.search import ROUNDING, Inequality, Search
 from htlcheck.claims.strategies import fractions, magnitudes, powers, samples, with_parameters
+from htlcheck.claims.topics import ALGORITHM_1
 from htlcheck.problems.sampling import Noise
 
 
@@ -101,6 +102,7 @@ CLAIMS = [
             examples=400,
         ),
         r"G(a, G_a^{-1}(c)) = c, \quad G_a^{-1}(G(a, b)) = b",
+        topic=ALGORITHM_1,
     ),
     Claim(
         "unbiased-labels",
@@ -109,6 +111,7 @@ CLAIMS = [
         "The noise has mean zero; here it is skewed. A bias below 0.02σ counts as none.",
         MonteCarlo(_unbiased_labels, draws=1_000_000),
         r"\mathbb{E}[H(a, Y)] = w",
+        topic=ALGORITHM_1,
     ),
     Claim(
         "inverse-bias",
@@ -117,6 +120,7 @@ CLAIMS = [
         "The noise has mean zero and variance σ². Within 5% counts as equal.",
         MonteCarlo(_inverse_bias, draws=2_000_000),
         r"\mathbb{E}[(Y - a)^2] = w + \sigma^2",
+        topic=ALGORITHM_1,
     ),
     Claim(
         "factorised-transformation",
@@ -125,6 +129,7 @@ CLAIMS = [
         "a > 0 and b > 0.",
         Search({"a": powers(-6, 6, 3.0), "b": fractions(0.15, 9, 7)}, _factorised, examples=100),
         r"a\,b^2 = a\,b', \quad b' = b^2",
+        topic=ALGORITHM_1,
     ),
     Claim(
         "non-transfer-equivalence",
@@ -137,5 +142,6 @@ CLAIMS = [
             examples=100,
         ),
         r"\hat f_{\mathrm{ta}} = \mathcal{A}_w(\mathcal{T}^{\mathrm{ta}})",
+        topic=ALGORITHM_1,
     ),
 ]

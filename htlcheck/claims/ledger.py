@@ -1,6 +1,6 @@
 """All the claims, and the one way of checking them that pytest and the command line share."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from htlcheck.claims import amplification, constants, emtle, labels, selection, stability
@@ -8,6 +8,7 @@ from htlcheck.claims.claim import Claim, Evidence, Verdict, combined
 from htlcheck.claims.implementation import Implementation
 from htlcheck.errors import InputError, require_choice
 from htlcheck.inputs.code import CodeLoader
+from htlcheck.results import ClaimRecord, Correction, EvidenceRecord
 
 FAMILIES = (labels, constants, stability, amplification, selection, emtle)
 LEDGER = {claim.id: claim for family in FAMILIES for claim in family.CLAIMS}
@@ -34,25 +35,32 @@ class ClaimResult:
             lines += [witness["text"], *([f"Case: {witness['case']}"] if "case" in witness else [])]
         return "\n".join(lines)
 
-    def record(self) -> dict[str, Any]:
-        claim = self.claim
-        declared = ("id", "source", "statement", "assumptions", "formula", "expected", "remark")
-        corrected = LEDGER.get(claim.correction or "")
-        return {
-            **{name: getattr(claim, name) for name in declared},
-            "verdict": self.verdict,
-            "witness": self.witness,
-            "correction": corrected
-            and {
-                "id": corrected.id,
-                "statement": corrected.statement,
-                "formula": corrected.formula,
-            },
-            "evidence": [
-                {key: value for key, value in asdict(each).items() if key != "witness"}
-                for each in self.evidence
+    def to_record(self) -> ClaimRecord:
+        claim, fix = self.claim, LEDGER.get(self.claim.correction or "")
+        return ClaimRecord(
+            id=claim.id,
+            source=claim.source,
+            statement=claim.statement,
+            assumptions=claim.assumptions,
+            formula=claim.formula,
+            remark=claim.remark,
+            topic=claim.topic,
+            flaw=claim.flaw if self.verdict == "refuted" else None,
+            expected=claim.expected,
+            verdict=self.verdict,
+            as_expected=self.verdict == claim.expected,
+            witness=self.witness,
+            correction=fix and Correction(id=fix.id, statement=fix.statement, formula=fix.formula),
+            evidence=[
+                EvidenceRecord(kind=e.kind, verdict=e.verdict, summary=e.summary, details=e.details)
+                for e in self.evidence
             ],
-        }
+            figures=[figure for each in self.evidence for figure in each.figures],
+        )
+
+    def record(self) -> dict[str, Any]:
+        """The claim's entry in results.json."""
+        return self.to_record().to_json()
 
 
 def find_claims(reference: Any, loader: CodeLoader) -> list[Claim]:

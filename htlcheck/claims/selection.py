@@ -12,6 +12,7 @@ from htlcheck.claims.implementation import Implementation
 from htlcheck.claims.montecarlo import Interval, MonteCarlo
 from htlcheck.claims.search import ROUNDING, Inequality, Search
 from htlcheck.claims.strategies import fractions, powers
+from htlcheck.claims.topics import DU_THEOREM_4
 from htlcheck.problems.functions import RoughFunction
 from htlcheck.problems.problem import Problem
 from htlcheck.sweeps.theory import tuning_exponent
@@ -136,6 +137,8 @@ CLAIMS = [
         correction="grid-cover",
         remark="A slip of a factor of two in an example: the grid reaches only L_α/2. "
         "The theorem takes any cover.",
+        topic=DU_THEOREM_4,
+        flaw="constant",
     ),
     Claim(
         "grid-cover",
@@ -152,6 +155,7 @@ CLAIMS = [
             _cover,
         ),
         r"\min_{|k| \le 2K} |\alpha - k\epsilon| \le \epsilon/2",
+        topic=DU_THEOREM_4,
     ),
     Claim(
         "selection-printed",
@@ -168,6 +172,8 @@ CLAIMS = [
         remark="Validation does select well, and its cost is logarithmic in |𝒢|. What falls is "
         "that n_val need never grow: a fixed sample cannot tell apart candidates whose risks all "
         "shrink below about 1/n_val.",
+        topic=DU_THEOREM_4,
+        flaw="statement",
     ),
     Claim(
         "selection",
@@ -179,5 +185,6 @@ CLAIMS = [
         MonteCarlo(_selection, draws=40, seconds=2),
         r"\mathcal{E}(\hat f_{\hat G}) \le C\,\mathcal{E}(\hat f_{G^\star}) + "
         r"C\,\frac{\log(|\mathcal{G}|/\delta)}{n_{\mathrm{val}}}",
+        topic=DU_THEOREM_4,
     ),
 ]

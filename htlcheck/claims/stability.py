@@ -12,6 +12,7 @@ from htlcheck.claims.claim import Claim
 from htlcheck.claims.implementation import Implementation
 from htlcheck.claims.search import ROUNDING, Inequality, Search
 from htlcheck.claims.strategies import fractions, label_changes, powers, vectors, with_parameters
+from htlcheck.claims.topics import DU_THEOREM_1
 from htlcheck.estimators.ridge_kernels import KERNEL_NAMES
 
 RIDGE_CASES = with_parameters(
@@ -126,6 +127,7 @@ CLAIMS = [
         ),
         EQUATION_1 + r", \quad c_i = \sup_x w_i(x)",
         remark="These c_i depend on the whole design, not on X_i alone as Theorem 1 has it.",
+        topic=DU_THEOREM_1,
     ),
     Claim(
         "stability-krr",
@@ -135,6 +137,7 @@ CLAIMS = [
         "k = sup K(x, x). Suprema run over the inputs and the drawn queries.",
         Search(RIDGE_CASES, _ridge),
         EQUATION_1 + r", \quad c_i \le \frac{k}{n\lambda}",
+        topic=DU_THEOREM_1,
     ),
     Claim(
         "error-decomposition",
@@ -156,5 +159,6 @@ CLAIMS = [
         ),
         r"|\hat f_{\mathrm{ta}} - f_{\mathrm{ta}}|^2 \le L_G^2 \left( e(x)^2 + 2|\tilde w - w|^2"
         r" + 2 L_H^2 (\sum_i c_i |e(X_i)|)^2 \right)",
+        topic=DU_THEOREM_1,
     ),
 ]

@@ -1,15 +1,35 @@
 """Claims as work for the runner, and as records for the report."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
+
+from pydantic import TypeAdapter
 
 from htlcheck.claims.certificate import can_certify
 from htlcheck.claims.claim import Claim, Evidence
 from htlcheck.claims.implementation import Implementation
 from htlcheck.claims.ledger import LEDGER, ClaimResult
+from htlcheck.claims.topics import AO_THEOREM_1
 from htlcheck.engine.workload import Cell, Row, Workload, run_cell
 from htlcheck.errors import InputError
-from htlcheck.rates.records import Record
+from htlcheck.results import ClaimRecord, Rate, StudyRecord
+
+EVIDENCE = TypeAdapter(Evidence)
+SUBGRADIENT_STUDY = StudyRecord(
+    name="subgradient", title="The subgradient method (Ao, Theorem 1)", topic=AO_THEOREM_1
+)
+
+
+@dataclass(frozen=True)
+class ClaimParts:
+    """What claims add to a report, and to replicates.csv."""
+
+    claims: list[ClaimRecord]
+    rates: list[Rate]
+    studies: list[StudyRecord]
+    notes: list[str]
+    rows: list[dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -27,7 +47,7 @@ class LedgerChecks:
 
 
 def _run_check(claim: Claim, position: int, seed: int, quick: bool) -> dict[str, Any]:
-    return asdict(claim.checks[position].run(Implementation(), seed, quick))
+    return EVIDENCE.dump_python(claim.checks[position].run(Implementation(), seed, quick))
 
 
 def _cells(claim: Claim) -> list[Cell]:
@@ -42,9 +62,9 @@ def distinct(claims: list[Claim]) -> list[Claim]:
     return list(by_id.values())
 
 
-def ledger_workloads(claims: list[Claim], seed: int, quick: bool) -> list[Workload]:
+def claim_workloads(claims: list[Claim], seed: int, quick: bool) -> list[Workload]:
     """The built-in ones among the claims, longest first so that no worker is left waiting."""
-    built_in = [claim for claim in claims if LEDGER.get(claim.id) is claim]
+    built_in = [claim for claim in claims if _built_in(claim)]
     built_in.sort(key=lambda claim: -max(check.seconds for check in claim.checks))
     return [_workload(claim, seed, quick) for claim in built_in]
 
@@ -54,34 +74,42 @@ def _workload(claim: Claim, seed: int, quick: bool) -> Workload:
     return Workload(claim.id, measure, _cells(claim), lambda i: claim.checks[i].seconds)
 
 
-def own_rows(claim: Claim, seed: int, quick: bool) -> list[Row]:
+def claim_parts(
+    claims: list[Claim], rows_by_workload_id: Mapping[str, list[Row]], seed: int, quick: bool
+) -> ClaimParts:
     """Users' claims run here and afresh each time, since strategies need not be picklable."""
+    records, evidence = [], []
+    for claim in claims:
+        rows = rows_by_workload_id[claim.id] if _built_in(claim) else _own_rows(claim, seed, quick)
+        result = ClaimResult(claim, [_evidence(row) for row in rows])
+        records.append(result.to_record().replace(failures=sum(bool(row.error) for row in rows)))
+        evidence += result.evidence
+    rates = [each.rate for each in evidence if each.rate]
+    return ClaimParts(
+        claims=records,
+        rates=rates,
+        studies=[SUBGRADIENT_STUDY] if rates else [],
+        notes=[each.summary for each in evidence if each.verdict is None],
+        rows=[
+            {"id": each.rate.id, "size": size, "replicate": replicate, "risk": risk}
+            for each in evidence
+            if each.rate
+            for size, replicate, risk in each.rows
+        ],
+    )
+
+
+def _built_in(claim: Claim) -> bool:
+    return LEDGER.get(claim.id) is claim
+
+
+def _own_rows(claim: Claim, seed: int, quick: bool) -> list[Row]:
     return [
         run_cell(lambda i, _: _run_check(claim, i, seed, quick), cell) for cell in _cells(claim)
     ]
 
 
-def claim_record(claim: Claim, rows: list[Row]) -> Record:
-    evidence = [
-        Evidence("search", "inconclusive", f"The check itself failed: {row.error}")
-        if row.error
-        else Evidence(**row.values)
-        for row in rows
-    ]
-    return {
-        **ClaimResult(claim, evidence).record(),
-        "failures": sum(bool(row.error) for row in rows),
-    }
-
-
-def detach_rates(records: list[Record]) -> tuple[list[Record], list[Record]]:
-    """Move the rate studies that checks made out of their evidence: the rates, and their rows."""
-    rates, rows = [], []
-    for details in (each["details"] for record in records for each in record["evidence"]):
-        if rate := details.pop("rate", None):
-            rates.append(rate)
-            rows += [
-                {"id": rate["id"], "size": size, "replicate": replicate, "risk": risk}
-                for size, replicate, risk in details.pop("rows")
-            ]
-    return rates, rows
+def _evidence(row: Row) -> Evidence:
+    if row.error:
+        return Evidence("search", "inconclusive", f"The check itself failed: {row.error}")
+    return EVIDENCE.validate_python(row.values)

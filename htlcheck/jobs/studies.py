@@ -12,7 +12,7 @@ from htlcheck.engine.runner import Progress, Runner
 from htlcheck.errors import InputError, require_count
 from htlcheck.experiments.illustration import figure_1
 from htlcheck.inputs.code import CodeLoader
-from htlcheck.jobs.claims import claim_record, detach_rates, distinct, ledger_workloads, own_rows
+from htlcheck.jobs.claims import claim_parts, claim_workloads, distinct
 from htlcheck.jobs.outcome import Outcome, build_report, command_line, replicate_rows
 from htlcheck.jobs.session import open_session
 from htlcheck.sweeps.loading import built_in_studies, load_study
@@ -22,13 +22,6 @@ from htlcheck.sweeps.study import Study
 from htlcheck.sweeps.sweeps import comparison_record, ready_sweeps, sweep_record
 
 StudyReference = str | Path | Study
-
-SUBGRADIENT_STUDY = {
-    "name": "subgradient",
-    "title": "The subgradient method (Ao, Theorem 1)",
-    "description": "",
-    "setting": "",
-}
 
 
 @dataclass
@@ -63,17 +56,13 @@ class Agenda:
     def carry_out(self, runner: Runner) -> tuple[dict[str, Any], list[dict[str, Any]]]:
         """The parts of a results document, and the rows of replicates.csv."""
         sweeps = ready_sweeps(self.plans, runner)
-        checks = ledger_workloads(self.claims, self.seed, self.quick)
+        checks = claim_workloads(self.claims, self.seed, self.quick)
         collected = runner.collect(checks + [sweep.workload for sweep in sweeps])
         of_claims = {check.id: rows for check, rows in zip(checks, collected, strict=False)}
         of_sweeps = {
             s.plan.id: rows for s, rows in zip(sweeps, collected[len(checks) :], strict=True)
         }
-        claims = [
-            claim_record(claim, of_claims.get(claim.id) or own_rows(claim, self.seed, self.quick))
-            for claim in self.claims
-        ]
-        gap_rates, gap_rows = detach_rates(claims)
+        ledger = claim_parts(self.claims, of_claims, self.seed, self.quick)
         studies = [
             {
                 "name": s.name,
@@ -85,19 +74,17 @@ class Agenda:
             if s.sweeps
         ]
         parts = {
-            "claims": claims,
+            "claims": ledger.claims,
             "rates": [sweep_record(sweep, of_sweeps[sweep.plan.id]) for sweep in sweeps]
-            + gap_rates,
+            + ledger.rates,
             "comparisons": [
                 comparison_record(s.name, c, of_sweeps) for s in self.studies for c in s.comparisons
             ],
-            "studies": studies + [SUBGRADIENT_STUDY] * bool(gap_rates),
-            "notes": [
-                e["summary"] for claim in claims for e in claim["evidence"] if not e["verdict"]
-            ],
+            "studies": [*studies, *ledger.studies],
+            "notes": ledger.notes,
         }
         rows = [row for name, own in of_sweeps.items() for row in replicate_rows(name, own)]
-        return parts, rows + gap_rows
+        return parts, rows + ledger.rows
 
 
 def run(
