@@ -141,7 +141,7 @@ MUTANTS = {
     "coarse numeric inverse": (
         "inverse-identity",
         "transformation",
-        changed(h.Transformation, inverse=lambda G, a, c: G._solve(a, c).round(6)),
+        changed(h.Transformation, inverse=lambda G, a, c: G.inverse_or_nan(a, c).round(6)),
     ),
     "labels are clipped": (
         "unbiased-labels",

@@ -1,14 +1,10 @@
 """`htlcheck check`: a transformation's assumptions, and then its rates."""
 
 import math
-from itertools import product
 from pathlib import Path
 
-import numpy as np
-
 from htlcheck.engine.runner import Progress
-from htlcheck.errors import InputError
-from htlcheck.inputs.code import CodeLoader, describe_with_line
+from htlcheck.inputs.code import CodeLoader
 from htlcheck.jobs.outcome import Outcome, build_report, command_line
 from htlcheck.jobs.session import open_session
 from htlcheck.jobs.studies import Agenda, located_code
@@ -38,7 +34,7 @@ def run_check(
 ) -> Outcome:
     """Check a transformation, or `file.py:name`. If it is sound, measure its rates too."""
     G = load_transformation(transformation) if isinstance(transformation, str) else transformation
-    _require_callable_somewhere(require_transformation(G))
+    require_transformation(G).require_callable()
     report = check_transformation(G, seed=seed, noise_sd=noise_sd)
     agenda, recipe = Agenda(seed, quick), {}
     command = f"htlcheck.run_check({G.name}, noise_sd={noise_sd}, quick={quick}, seed={seed})"
@@ -56,21 +52,6 @@ def run_check(
         checks = [_check_record(finding) for finding in report]
         results = build_report(title, command, seed, quick, checks=checks, **parts)
         return session.finish(results, rows, recipe)
-
-
-def _require_callable_somewhere(G: Transformation) -> None:
-    """Code that fails everywhere has a slip in it, which is no finding about the assumptions."""
-    errors = []
-    points = list(product(np.linspace(*G.a_range, 4), np.linspace(*G.b_range, 4)))
-    for a, b in points:
-        try:
-            label = G.forward(a, b)
-            for function in filter(None, (G._inverse, G.unbiased)):
-                G._call(function, a, label)
-        except Exception as error:
-            errors.append(error)
-    if len(errors) == len(points):
-        raise InputError(f"calling {G.name} failed: {describe_with_line(errors[0])}") from errors[0]
 
 
 def _check_record(finding: Finding) -> Record:

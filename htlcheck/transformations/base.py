@@ -1,6 +1,7 @@
 """The transformation function G(a, b) of Du, section 3."""
 
 import warnings
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from htlcheck.errors import (
     require_choice,
     require_finite,
 )
+from htlcheck.inputs.code import describe_with_line
 from htlcheck.transformations.elementwise import Binary, call_elementwise
 from htlcheck.transformations.inversion import Range, solve_for_b
 
@@ -81,7 +83,7 @@ class Transformation:
     def inverse(self, a: ArrayLike, c: ArrayLike) -> Array:
         """The b with G(a, b) = c, elementwise; see `outside` for a c that no b reaches."""
         a, c = _as_pair(a, c)
-        b = self._solve(a, c)
+        b = self.inverse_or_nan(a, c)
         missed = ~np.isfinite(b)
         if missed.any():
             b = np.array(b)
@@ -91,6 +93,16 @@ class Transformation:
     def labels(self, a: ArrayLike, y: ArrayLike) -> Array:
         """H(a, y): the `unbiased` function if there is one, and otherwise the inverse."""
         return self.inverse(a, y) if self.unbiased is None else self._call(self.unbiased, a, y)
+
+    @property
+    def b_is_bounded(self) -> bool:
+        """Whether `b_range` was declared, so that the numeric inverse stays within it."""
+        return self._b_is_bounded
+
+    @property
+    def inverse_is_numeric(self) -> bool:
+        """Whether the inverse is found by a root search, for want of a formula."""
+        return self._inverse is None
 
     @property
     def linear_in_b(self) -> bool:
@@ -115,7 +127,23 @@ class Transformation:
                 "direction. Shift a inside G so that it stays clear of that point."
             )
 
-    def _solve(self, a: ArrayLike, c: ArrayLike) -> Array:
+    def require_callable(self) -> None:
+        """Refuse code that fails all over the declared ranges: it has a slip in it."""
+        errors = []
+        for a, b in product(np.linspace(*self.a_range, 4), np.linspace(*self.b_range, 4)):
+            try:
+                label = self.forward(a, b)
+                for function in filter(None, (self._inverse, self.unbiased)):
+                    self._call(function, a, label)
+            except Exception as error:
+                errors.append(error)
+            else:
+                return
+        raise InputError(
+            f"calling {self.name} failed: {describe_with_line(errors[0])}"
+        ) from errors[0]
+
+    def inverse_or_nan(self, a: ArrayLike, c: ArrayLike) -> Array:
         """The inverse with no treatment of unreachable labels: they come back as NaN."""
         if self._inverse is not None:
             return self._call(self._inverse, a, c)

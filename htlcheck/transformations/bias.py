@@ -43,7 +43,7 @@ def label_bias(domain: Domain) -> Finding:
     if not 0 < sd < np.inf:
         return Finding(name, assumption, False, "G is flat or not finite, so labels mean nothing.")
     if G.unbiased is None:
-        bias = _bias(G, G._solve, "uniform", sd)
+        bias = _bias(G, G.inverse_or_nan, "uniform", sd)
         largest = float(np.nanmax(np.abs(bias), initial=0.0))
         advice = (
             "" if G.linear_in_b else " Give G an `unbiased` function, or use labels='second-order'."
@@ -55,9 +55,9 @@ def label_bias(domain: Domain) -> Finding:
         return Finding(name, assumption, True, detail, {"noise_sd": sd, "bias": largest})
 
     # H is right for one noise only. Unless told which, give it the one that suits it best.
-    levels = {noise: domain.noise_sd or _kindest_level(G, noise, sd) for noise in NOISES}
-    noise = min(levels, key=lambda noise: _residual_share(G, noise, levels[noise]))
-    passed = _residual_share(G, noise, levels[noise]) <= RESIDUAL_SHARE
+    levels = {noise: domain.noise_sd or _best_fitting_noise_sd(G, noise, sd) for noise in NOISES}
+    noise = min(levels, key=lambda noise: _share_of_bias_left(G, noise, levels[noise]))
+    passed = _share_of_bias_left(G, noise, levels[noise]) <= RESIDUAL_SHARE
     sd = levels[noise] if passed else sd
     bias = np.nan_to_num(_bias(G, G.labels, noise, sd))
     i = int(np.argmax(np.abs(bias)))
@@ -79,8 +79,11 @@ def _bias(G: Transformation, H: Binary, noise: str, sd: float) -> Array:
     return H(a[:, None], G.forward(a, b)[:, None] + sd * nodes) @ weights - b
 
 
-def _residual_share(G: Transformation, noise: str, sd: float) -> float:
-    own, plain = np.abs(_bias(G, G.labels, noise, sd)), np.abs(_bias(G, G._solve, noise, sd))
+def _share_of_bias_left(G: Transformation, noise: str, sd: float) -> float:
+    own, plain = (
+        np.abs(_bias(G, G.labels, noise, sd)),
+        np.abs(_bias(G, G.inverse_or_nan, noise, sd)),
+    )
     comparable = np.isfinite(plain)
     if not np.isfinite(own[comparable]).all() or not np.isfinite(own).any():
         return 1e300
@@ -88,14 +91,16 @@ def _residual_share(G: Transformation, noise: str, sd: float) -> float:
     return float(np.nanmax(own) / (plain[comparable].max(initial=0.0) + rounding))
 
 
-def _kindest_level(G: Transformation, noise: str, start: float) -> float:
-    share = partial(_residual_share, G, noise)
+def _best_fitting_noise_sd(G: Transformation, noise: str, start: float) -> float:
+    share = partial(_share_of_bias_left, G, noise)
     if share(start) <= 1e-3:
         return start
     # Under faint enough noise any H looks unbiased, so such levels prove nothing.
     visible = 100 * ROUNDING * np.abs(G.b_range).max()
     levels = start * 2.0 ** np.arange(-10, 6, 0.5)
-    telling = [sd for sd in levels if (np.abs(_bias(G, G._solve, noise, sd)) > visible).any()]
+    telling = [
+        sd for sd in levels if (np.abs(_bias(G, G.inverse_or_nan, noise, sd)) > visible).any()
+    ]
     best = min(telling or [start], key=share)
     found = minimize_scalar(share, bounds=(best / 1.5, best * 1.5), options={"xatol": 1e-6 * best})
     return float(found.x)

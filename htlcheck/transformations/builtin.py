@@ -1,8 +1,10 @@
 """The paper's transformations, three that are not linear in b, and a cover of the offsets."""
 
 import copy
+import inspect
 import math
-from typing import Self
+from collections.abc import Callable
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -18,6 +20,18 @@ from htlcheck.transformations.base import Transformation
 from htlcheck.transformations.inversion import Range
 
 MAX_COVER = 100_001
+#: By their names in study files.
+BUILT_IN: dict[str, type[Transformation]] = {}
+
+Family = TypeVar("Family", bound=type[Transformation])
+
+
+def _built_in(name: str) -> Callable[[Family], Family]:
+    def register(family: Family) -> Family:
+        BUILT_IN[name] = family
+        return family
+
+    return register
 
 
 class _ClosedForm(Transformation):
@@ -61,6 +75,7 @@ class _WithAlpha(_ClosedForm):
         return None
 
 
+@_built_in("offset")
 class Offset(_WithAlpha):
     """G(a, b) = αa + b."""
 
@@ -78,6 +93,7 @@ class Offset(_WithAlpha):
         return c - self.alpha * a
 
 
+@_built_in("non-transfer")
 class NonTransfer(_ClosedForm):
     """G(a, b) = b: the source is ignored."""
 
@@ -115,6 +131,7 @@ class _Multiplicative(_WithAlpha):
         return super()._nearer_end(a, c)
 
 
+@_built_in("scale")
 class Scale(_Multiplicative):
     """G(a, b) = (a + α)b. It needs a + α to stay away from zero."""
 
@@ -132,6 +149,7 @@ class Scale(_Multiplicative):
         return c / (a + self.alpha)
 
 
+@_built_in("exp-scale")
 class ExpScale(_Multiplicative):
     """G(a, b) = (a + α)·exp(b): a scale factor that is known to be positive."""
 
@@ -147,6 +165,7 @@ class ExpScale(_Multiplicative):
         return np.log(c / (a + self.alpha))
 
 
+@_built_in("sqrt-offset")
 class SqrtOffset(_ClosedForm):
     """G(a, b) = a + √b. Its plain inverse (c − a)² is biased by exactly the noise variance."""
 
@@ -160,6 +179,7 @@ class SqrtOffset(_ClosedForm):
         return (c - a) ** 2
 
 
+@_built_in("log-offset")
 class LogOffset(_ClosedForm):
     """G(a, b) = a + log b: a scale factor, for labels that are logarithms."""
 
@@ -173,14 +193,12 @@ class LogOffset(_ClosedForm):
         return np.exp(c - a)
 
 
-BUILT_IN: dict[str, type[Transformation]] = {
-    "offset": Offset,
-    "scale": Scale,
-    "non-transfer": NonTransfer,
-    "sqrt-offset": SqrtOffset,
-    "log-offset": LogOffset,
-    "exp-scale": ExpScale,
-}
+def make_built_in(kind: Any, **options: Any) -> Transformation:
+    """The transformation that a study file calls `kind`, with its constructor's options."""
+    family = BUILT_IN[require_choice("transformation", kind, BUILT_IN)]
+    for key in options:
+        require_choice("key", key, inspect.signature(family).parameters)
+    return family(**options)
 
 
 def offset_cover(max_alpha: float, epsilon: float, max_source: float = 1.0) -> list[Offset]:

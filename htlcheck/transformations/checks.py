@@ -30,7 +30,7 @@ def _finite(domain: Domain) -> Finding:
 
 def _invertible(domain: Domain) -> Finding:
     G, name, assumption = domain.G, "invertible", "Assumption 1"
-    if (a := _flat_place(G)) is not None:
+    if (a := _where_flat_in_b(G)) is not None:
         low, high = G.b_range
         detail = (
             f"At a = {round(a, 9) + 0.0:.9g}, G takes the same value at b "
@@ -51,7 +51,7 @@ def _invertible(domain: Domain) -> Finding:
     return Finding(name, assumption, True, "G is strictly monotone in b on every line tried.")
 
 
-def _flat_place(G: Transformation) -> float | None:
+def _where_flat_in_b(G: Transformation) -> float | None:
     """An a at which G's rise over b_range crosses or touches zero."""
     a, coarse = np.linspace(*G.a_range, 4097), None
     for _ in range(8):
@@ -70,15 +70,15 @@ def _undoes_forward(domain: Domain) -> Finding:
 
     def fails(a: Array, b: Array) -> Array:
         c, (slope_a, slope_b) = G.forward(a, b), domain.gradient(a, b)
-        conditioning = (np.abs(c) + np.abs(slope_a * a) + domain.typical) / np.abs(slope_b)
+        conditioning = (np.abs(c) + np.abs(slope_a * a) + domain.typical_size) / np.abs(slope_b)
         allowed = INVERSE_TOLERANCE * np.abs(G.b_range).max() + ROUNDING * conditioning
-        error = np.abs(G._solve(a, c) - b)
+        error = np.abs(G.inverse_or_nan(a, c) - b)
         return np.isfinite(c) & (~np.isfinite(error) | (error > allowed))
 
     name, assumption = "inverse-of-forward", "Assumption 1"
     if point := domain.smallest_failure(fails):
         a, b = point
-        found = float(G._solve(a, G.forward(a, b)))
+        found = float(G.inverse_or_nan(a, G.forward(a, b)))
         detail = f"At a = {a:.12g}, b = {b:.12g}, the inverse of G(a, b) is {found:.12g}, not b."
         return Finding(name, assumption, False, detail, witness={"a": a, "b": b})
     return Finding(name, assumption, True, "G⁻¹(G(a, b)) = b at every point tried.")
@@ -90,15 +90,15 @@ def _undoes_inverse(domain: Domain) -> Finding:
     def fails(a: Array, b: Array) -> Array:
         c, (slope_a, slope_b) = G.forward(a, b), domain.gradient(a, b)
         terms = np.abs(c) + np.abs(slope_a * a) + np.abs(slope_b) * np.abs(G.b_range).max()
-        error = np.abs(G.forward(a, np.clip(G._solve(a, c), *G.b_range)) - c)
+        error = np.abs(G.forward(a, np.clip(G.inverse_or_nan(a, c), *G.b_range)) - c)
         return np.isfinite(c) & (
-            ~np.isfinite(error) | (error > INVERSE_TOLERANCE * (terms + domain.typical))
+            ~np.isfinite(error) | (error > INVERSE_TOLERANCE * (terms + domain.typical_size))
         )
 
     name, assumption = "forward-of-inverse", "Assumption 1"
     if point := domain.smallest_failure(fails):
         a, c = point[0], float(G.forward(*point))
-        found = float(G.forward(a, G._solve(a, c)))
+        found = float(G.forward(a, G.inverse_or_nan(a, c)))
         detail = f"At a = {a:.12g}, c = {c:.12g}, G of the inverse is {found:.12g}, not c."
         return Finding(name, assumption, False, detail, witness={"a": a, "c": c})
     return Finding(name, assumption, True, "G(a, G⁻¹(c)) = c at every point tried.")

@@ -15,10 +15,12 @@ def second_order_labels(G: Transformation, a: Array, y: Array, variance: float) 
         return plain
     step = np.sqrt(variance) / 4
     with np.errstate(all="ignore"):
-        if G._inverse is None:
+        if G.inverse_is_numeric:
             curvature = _curvature_from_forward(G, a, plain, step)
         else:
-            curvature = (G._solve(a, y - step) - 2 * plain + G._solve(a, y + step)) / step**2
+            curvature = (
+                G.inverse_or_nan(a, y - step) - 2 * plain + G.inverse_or_nan(a, y + step)
+            ) / step**2
     # At the edge of G's range there is no curvature to measure.
     return plain - variance / 2 * np.where(np.isfinite(curvature), curvature, 0.0)
 
@@ -29,7 +31,7 @@ def _curvature_from_forward(G: Transformation, a: Array, b: Array, label_step: f
     The step moves the label by about `label_step`. A finer one would turn a kink into a spike.
     """
     low, high = G.b_range
-    room = np.minimum(b - low, high - b) if G._b_is_bounded else 1 + np.abs(b)
+    room = np.minimum(b - low, high - b) if G.b_is_bounded else 1 + np.abs(b)
     probe = 1e-4 * room
     slope = np.abs(G.forward(a, b + probe) - G.forward(a, b - probe)) / (2 * probe)
     step = np.minimum(label_step / slope, room / 2)

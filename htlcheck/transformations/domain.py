@@ -35,7 +35,7 @@ class Domain:
         return self.G.forward(*self.points)
 
     @cached_property
-    def typical(self) -> float:
+    def typical_size(self) -> float:
         """The usual size of G, which a pole does not inflate."""
         finite = np.abs(self.values[np.isfinite(self.values)])
         return float(np.quantile(finite, 0.75)) if finite.size else 0.0

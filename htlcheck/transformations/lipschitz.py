@@ -39,7 +39,7 @@ def lipschitz_of_h(domain: Domain) -> Finding:
         if not everywhere:
             ends = G.forward(a, G.b_range[0]), G.forward(a, G.b_range[1])
             y = np.clip(y, np.minimum(*ends), np.maximum(*ends))
-        return G._solve(a, y) if G.unbiased is None else G.labels(a, y)
+        return G.inverse_or_nan(a, y) if G.unbiased is None else G.labels(a, y)
 
     constant = bound = 0.0
     for labels, along in domain.lines((values.min(), values.max()), G.a_range, points=2**14):
