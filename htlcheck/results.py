@@ -6,7 +6,7 @@ A field that is added later needs a default, so that every stored report still o
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_serializer
 
 FORMAT = 1
 
@@ -277,6 +277,11 @@ class Score(Result):
     paper: PublishedScore | None = None
     agrees: bool | None = None
 
+    @model_serializer(mode="wrap")
+    def _without_an_absent_paper(self, serialize: Any) -> dict[str, Any]:
+        """Readers of results.json tell a published entry by its having the key "paper"."""
+        return {key: value for key, value in serialize(self).items() if value is not None}
+
 
 class Gain(Result):
     method: str
@@ -285,6 +290,31 @@ class Gain(Result):
     gain: float
     ci: Span
     finding: Finding
+
+
+class BestTransformation(Result):
+    method: str
+    alpha: float
+
+
+class Condition(Result):
+    """Whether a user's data meet a condition of Du's theorems."""
+
+    met: bool
+    text: str
+
+
+class Coverage(Condition):
+    id: Literal["coverage"] = "coverage"
+    #: Of the target's rows that lie far from the source, and the columns in which they do.
+    share: float
+    columns: list[str]
+
+
+class ScaleMargin(Condition):
+    id: Literal["scale"] = "scale"
+    #: Of the source's predictions on the target.
+    range: Span
 
 
 class Report(Result):
@@ -310,5 +340,5 @@ class Report(Result):
     notes: list[str] = []
     #: From `compare` alone.
     finding: Finding | None = None
-    best: dict[str, Any] | None = None
-    conditions: list[dict[str, Any]] = []
+    best: BestTransformation | None = None
+    conditions: list[Coverage | ScaleMargin] = []

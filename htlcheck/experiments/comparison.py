@@ -20,6 +20,7 @@ from htlcheck.experiments.methods import (
     fit_methods,
     held_out_errors,
 )
+from htlcheck.results import BestTransformation, Coverage, Figure, Gain, ScaleMargin, Section
 
 SPLITS, QUICK_SPLITS = 20, 10
 TEST_SHARE = 0.2
@@ -83,17 +84,17 @@ def comparison_experiment(
     )
 
 
-def _error_saved(size: int, without: Array, with_transfer: Array) -> dict[str, Any]:
+def _error_saved(size: int, without: Array, with_transfer: Array) -> Gain:
     """1 − with/without, averaged as a log ratio: errors on few rows are far too skewed for t."""
     floor = 1e-12 * max(without.mean(), with_transfer.mean()) or 1.0
     logs = summary.gain(
         WITH, WITHOUT, size, np.log(without + floor), np.log(with_transfer + floor), OVERLAP
     )
-    saved, low, high = (-float(np.expm1(-value)) for value in (logs["gain"], *logs["ci"]))
-    return {**logs, "gain": saved, "ci": [low, high]}
+    saved, low, high = (-float(np.expm1(-value)) for value in (logs.gain, *logs.ci))
+    return logs.replace(gain=saved, ci=(low, high))
 
 
-def _summarise(rows: list[Row], sizes: list[int], features: Features) -> dict[str, Any]:
+def _summarise(rows: list[Row], sizes: list[int], features: Features) -> summary.Summary:
     errors = {method: summary.by_size(rows, method) for method in (WITH, WITHOUT, *METHODS)}
     scores = [
         summary.score(m, n, "mse", errors[m][i], OVERLAP)
@@ -105,24 +106,24 @@ def _summarise(rows: list[Row], sizes: list[int], features: Features) -> dict[st
     best, times = Counter(values["chosen"] for values in at_largest).most_common(1)[0]
     alphas = sorted(values["alpha"] for values in at_largest if values["chosen"] == best)
     alpha = alphas[len(alphas) // 2]
-    diagnoses = [
+    diagnoses: list[Coverage | ScaleMargin] = [
         conditions.coverage(features.data[0][0], features.data[1][0], features.names),
         conditions.scale_margin(at_largest[0]["source_low"], at_largest[0]["source_high"]),
     ]
     final = gains[-1]
     answer = (
-        f"{ANSWERS[final['finding']]}: with {sizes[-1]} target rows the mean squared error is "
+        f"{ANSWERS[final.finding]}: with {sizes[-1]} target rows the mean squared error is "
         f"{errors[WITH][-1].mean():.3g} with it and {errors[WITHOUT][-1].mean():.3g} without, "
-        f"a typical saving of {final['gain']:.0%} (paired 95% interval {final['ci'][0]:.0%} to "
-        f"{final['ci'][1]:.0%}). The best transformation is {best} with α about {alpha:.3g}, "
+        f"a typical saving of {final.gain:.0%} (paired 95% interval {final.ci[0]:.0%} to "
+        f"{final.ci[1]:.0%}). The best transformation is {best} with α about {alpha:.3g}, "
         f"chosen in {times} of {len(at_largest)} splits."
     )
     curves = summary.learning_curves(
         scores, [WITH, WITHOUT, SELECTOR], "target rows", "mean squared error"
     )
-    results = {
-        "title": "Learning curves",
-        "paragraphs": [
+    results = Section(
+        title="Learning curves",
+        paragraphs=[
             f"The inputs are {', '.join(features.names)}, with numeric columns standardised. Each "
             f"of {len(at_largest)} random splits holds out {TEST_SHARE:.0%} of the target. "
             f"'{WITH}' is the offset or scale, with KS or KRR, that has the least leave-one-out "
@@ -130,36 +131,33 @@ def _summarise(rows: list[Row], sizes: list[int], features: Features) -> dict[st
             "that one comparison at the largest size. The splits overlap, so intervals have "
             "Nadeau and Bengio's correction. Rows are taken to be independent."
         ],
-        "figures": [
-            {
-                "name": "learning-curves",
-                "caption": "Held-out error, with 95% intervals.",
-                "panels": [curves],
-            }
+        figures=[
+            Figure(
+                name="learning-curves",
+                caption="Held-out error, with 95% intervals.",
+                panels=[curves],
+            )
         ],
-        "tables": [
+        tables=[
             summary.scores_table(
                 "compare",
                 "Mean squared error, by target rows",
                 scores,
-                lambda s: f"{s['mean']:.3g}",
+                lambda s: f"{s.mean:.3g}",
             ),
             summary.gains_table(
                 gains, "The share of the error that transfer saves, paired over the splits"
             ),
         ],
-    }
-    theory = {
-        "title": "The theory's conditions",
-        "paragraphs": [each["text"] for each in diagnoses],
-    }
-    return {
-        "answer": answer,
-        "finding": final["finding"],
-        "best": {"method": best, "alpha": alpha},
-        "conditions": diagnoses,
-        "scores": scores,
-        "gains": gains,
-        "sections": [results, theory],
-        "notes": [each["text"] for each in diagnoses if not each["met"]],
-    }
+    )
+    theory = Section(title="The theory's conditions", paragraphs=[each.text for each in diagnoses])
+    return summary.Summary(
+        answer=answer,
+        finding=final.finding,
+        best=BestTransformation(method=best, alpha=alpha),
+        conditions=diagnoses,
+        scores=scores,
+        gains=gains,
+        sections=[results, theory],
+        notes=[each.text for each in diagnoses if not each.met],
+    )

@@ -4,14 +4,14 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from htlcheck.arrays import Array
-from htlcheck.rates.records import Record
+from htlcheck.results import Coverage, ScaleMargin
 
 #: With equal designs about 1% of the target counts as far, by construction.
 UNCOVERED_SHARE = 0.1
 NEAR_ZERO = 0.1
 
 
-def coverage(X_source: Array, X: Array, names: list[str]) -> Record:
+def coverage(X_source: Array, X: Array, names: list[str]) -> Coverage:
     """Theorem 2 needs the target's inputs to lie within the source's support."""
     distinct = np.unique(X_source, axis=0)
     tree = KDTree(distinct)
@@ -31,10 +31,10 @@ def coverage(X_source: Array, X: Array, names: list[str]) -> Record:
         text += f" The target goes beyond the source's range in {', '.join(map(repr, columns))}."
     if not met:
         text += " Theorems 2 and 3 do not apply, though transfer may still help."
-    return {"id": "coverage", "met": met, "share": far, "columns": columns, "text": text}
+    return Coverage(met=met, share=far, columns=columns, text=text)
 
 
-def scale_margin(low: float, high: float) -> Record:
+def scale_margin(low: float, high: float) -> ScaleMargin:
     """G = a·b needs the source's predictions on the target, [low, high], to keep clear of zero."""
     met = low * high > 0 and min(abs(low), abs(high)) > NEAR_ZERO * max(abs(low), abs(high))
     text = (
@@ -46,4 +46,4 @@ def scale_margin(low: float, high: float) -> Record:
         if met
         else "comes near zero. The scales tried here add an α that moves it away."
     )
-    return {"id": "scale", "met": met, "range": [low, high], "text": text}
+    return ScaleMargin(met=met, range=(low, high), text=text)

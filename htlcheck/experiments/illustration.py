@@ -1,6 +1,6 @@
 """The pictures of Du's Figure 1, redrawn from a simulation."""
 
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
@@ -11,12 +11,13 @@ from htlcheck.estimators.transfer import TransferRegressor
 from htlcheck.problems.functions import doppler, sine
 from htlcheck.problems.problem import Problem
 from htlcheck.problems.sampling import Noise
+from htlcheck.results import Figure, LinePanel, Section, Series
 from htlcheck.transformations.builtin import Offset, Scale
 
 N_SOURCE, N_TARGET = 10_000, 100
 
 
-def figure_1(seed: int) -> dict[str, Any]:
+def figure_1(seed: int) -> Section:
     quiet = Noise(sd=0.1)
     examples = (
         (
@@ -51,7 +52,7 @@ def figure_1(seed: int) -> dict[str, Any]:
             _series("transfer", x, transfer.predict(x), "line"),
             _series("target only", x, alone.predict(x), "line"),
         ]
-        panels.append({"title": title, "x_label": "x", "y_label": "y", "series": series})
+        panels.append(LinePanel(title=title, x_label="x", y_label="y", series=series))
         points = problem.integration_points(rng)
         with_source, without = (problem.excess_risk(m.predict, points) for m in (transfer, alone))
         risks.append(f"{title}, {with_source:.2g} against {without:.2g}")
@@ -62,16 +63,11 @@ def figure_1(seed: int) -> dict[str, Any]:
         f"target-only, on this one sample: {'; '.join(risks)}. The sine's offset 4πx is "
         "about as steep as its target, so little gain is to be expected there."
     )
-    return {
-        "title": "Du's Figure 1, redrawn",
-        "figures": [{"name": "figure-1", "caption": caption, "panels": panels}],
-    }
+    return Section(
+        title="Du's Figure 1, redrawn",
+        figures=[Figure(name="figure-1", caption=caption, panels=panels)],
+    )
 
 
-def _series(label: str, X: Array, y: Array, style: str) -> dict[str, Any]:
-    return {
-        "label": label,
-        "x": X[:, 0].round(4).tolist(),
-        "y": y.round(3).tolist(),
-        "style": style,
-    }
+def _series(label: str, X: Array, y: Array, style: Literal["points", "truth", "line"]) -> Series:
+    return Series(label=label, x=X[:, 0].round(4).tolist(), y=y.round(3).tolist(), style=style)

@@ -12,7 +12,7 @@ from htlcheck.engine.workload import Row, Workload, cells_of
 from htlcheck.experiments import published, summary
 from htlcheck.experiments.datasets import load_dataset
 from htlcheck.experiments.methods import COUNTERPARTS, METHODS, Source, fit_methods, held_out_errors
-from htlcheck.rates.records import Record
+from htlcheck.results import Boxes, BoxPanel, Figure, PublishedScore, Score, Section, Table
 
 N_SOURCE, N_TEST = 320, 2000
 REPEATS, QUICK_REPEATS = 20, 3
@@ -62,7 +62,7 @@ def kin_experiment(data: str | Path | None, seed: int, quick: bool) -> summary.E
     )
 
 
-def _summarise(rows: list[Row], variance: float) -> dict[str, Any]:
+def _summarise(rows: list[Row], variance: float) -> summary.Summary:
     sizes = published.KIN_SIZES
     errors = {method: summary.by_size(rows, method) for method in METHODS}
     scores = [
@@ -75,18 +75,20 @@ def _summarise(rows: list[Row], variance: float) -> dict[str, Any]:
         for method, baseline in COUNTERPARTS.items()
         for i, size in enumerate(sizes)
     ]
-    printed = [each for each in scores if "paper" in each]
-    differing = [each for each in printed if not each["agrees"]]
-    lower = sum(each["mean"] < each["paper"]["mean"] for each in differing)
-    findings = [each["finding"] for each in gains]
+    printed = [(each, each.paper) for each in scores if each.paper]
+    differing = [ours.mean - paper.mean for ours, paper in printed if not ours.agrees]
+    lower = sum(difference < 0 for difference in differing)
     shown = [i for i, size in enumerate(sizes) if size >= BOX_PLOT_FROM]
-    boxes = [
-        {"label": m, "values": errors[m][shown].tolist()} for m in METHODS if "Source" not in m
-    ]
-    axes = {"x_label": "n_ta", "y_label": "mean squared error"}
-    section = {
-        "title": "Mean squared error",
-        "paragraphs": [
+    boxes = [Boxes(label=m, values=errors[m][shown].tolist()) for m in METHODS if "Source" not in m]
+    panel = BoxPanel(
+        x_label="n_ta",
+        y_label="mean squared error",
+        groups=[str(sizes[i]) for i in shown],
+        boxes=boxes,
+    )
+    section = Section(
+        title="Mean squared error",
+        paragraphs=[
             f"Each of {errors['CDM'].shape[1]} repeats draws {N_SOURCE} source rows, n_ta target "
             f"rows and {N_TEST:,} other target rows for testing. α, bandwidths and penalties are "
             "tuned by leave-one-out on the training rows, where the paper used 10 folds. "
@@ -97,55 +99,46 @@ def _summarise(rows: list[Row], variance: float) -> dict[str, Any]:
             "it predicts its mean. With such a constant source, Offset KS and Scale KS equal Only "
             "Target KS. The paper does not say what its smoother does in an empty window.",
         ],
-        "figures": [
-            {
-                "name": "kin-box-plot",
-                "caption": "Quartiles and medians over the repeats, as in Du's Figure 2(a).",
-                "panels": [{**axes, "groups": [str(sizes[i]) for i in shown], "boxes": boxes}],
-            }
+        figures=[
+            Figure(
+                name="kin-box-plot",
+                caption="Quartiles and medians over the repeats, as in Du's Figure 2(a).",
+                panels=[panel],
+            )
         ],
-        "tables": [
-            summary.scores_table(
-                "kin",
-                "Mean ± standard deviation, by n_ta",
-                scores,
-                lambda s: f"{s['mean']:.3f} ± {s['sd']:.3f}",
+        tables=[
+            summary.scores_table("kin", "Mean ± standard deviation, by n_ta", scores, _with_spread),
+            Table(
+                name="kin-against-paper",
+                caption="Beside the paper: ours agrees when it lies within the "
+                "paper's standard deviation",
+                header=["Method", "n_ta", "Ours", "Paper", "Agrees"],
+                rows=[_comparison_row(*each) for each in printed],
             ),
-            {
-                "name": "kin-against-paper",
-                "caption": (
-                    "Beside the paper: ours agrees when it lies within the "
-                    "paper's standard deviation"
-                ),
-                "header": ["Method", "n_ta", "Ours", "Paper", "Agrees"],
-                "rows": [_comparison_row(each) for each in printed],
-            },
             summary.gains_table(gains, "Does transfer beat target-only? Paired over the repeats"),
         ],
-    }
+    )
     answer = (
         f"{len(printed) - len(differing)} of the paper's {len(printed)} entries agree with ours "
         f"within its standard deviation; of the others, ours is lower in {lower} and higher in "
-        f"{len(differing) - lower}. Transfer beats target-only in {findings.count('helps')} of "
-        f"{len(gains)} paired comparisons and loses in {findings.count('hurts')}."
+        f"{len(differing) - lower}. {summary.tally(gains)}"
     )
-    return {"scores": scores, "gains": gains, "sections": [section], "answer": answer}
+    return summary.Summary(scores=scores, gains=gains, sections=[section], answer=answer)
 
 
-def _beside_paper(score: Record) -> Record:
-    if (score["method"], score["size"]) not in published.KIN:
+def _beside_paper(score: Score) -> Score:
+    if (score.method, score.size) not in published.KIN:
         return score
-    mean, sd = published.KIN[score["method"], score["size"]]
-    return {**score, "paper": {"mean": mean, "sd": sd}, "agrees": abs(score["mean"] - mean) <= sd}
+    mean, sd = published.KIN[score.method, score.size]
+    return score.replace(
+        paper=PublishedScore(mean=mean, sd=sd), agrees=abs(score.mean - mean) <= sd
+    )
 
 
-def _comparison_row(score: Record) -> list[str]:
-    ours, paper = ("{mean:.3f} ± {sd:.3f}".format(**each) for each in (score, score["paper"]))
-    side = "lower" if score["mean"] < score["paper"]["mean"] else "higher"
-    return [
-        score["method"],
-        str(score["size"]),
-        ours,
-        paper,
-        "yes" if score["agrees"] else f"no, {side}",
-    ]
+def _with_spread(score: Score | PublishedScore) -> str:
+    return f"{score.mean:.3f} ± {score.sd:.3f}"
+
+
+def _comparison_row(ours: Score, paper: PublishedScore) -> list[str]:
+    agrees = "yes" if ours.agrees else "no, lower" if ours.mean < paper.mean else "no, higher"
+    return [ours.method, str(ours.size), _with_spread(ours), _with_spread(paper), agrees]

@@ -19,6 +19,7 @@ from htlcheck.engine.workload import Row, Workload, cells_of
 from htlcheck.estimators.emtle import EMTLeClassifier
 from htlcheck.experiments import summary
 from htlcheck.experiments.datasets import load_dataset
+from htlcheck.results import Figure, Section, Table
 
 SIZES, QUICK_SIZES = [1, 2, 3, 4, 5], [1, 3, 5]
 REPEATS, QUICK_REPEATS = 10, 2
@@ -118,7 +119,7 @@ def office_experiment(data: str | Path | None, seed: int, quick: bool) -> summar
     )
 
 
-def _summarise(pairs: list[str], rows: list[list[Row]]) -> dict[str, Any]:
+def _summarise(pairs: list[str], rows: list[list[Row]]) -> summary.Summary:
     sizes = sorted({row.cell.size for row in rows[0]})
     methods = [*MAIN_METHODS, *(m for m in rows[0][0].values if m not in MAIN_METHODS)]
     by_pair = {m: np.array([summary.by_size(own, m) for own in rows]) for m in methods}
@@ -140,46 +141,46 @@ def _summarise(pairs: list[str], rows: list[list[Row]]) -> dict[str, Any]:
     ]
     axes = ("examples per class", "accuracy")
     by_source = ["EMTLe", *(_named("EMTLe", kind) for kind in OTHER_SOURCES), "No transfer"]
-    section = {
-        "title": "Accuracy",
-        "paragraphs": [
+    section = Section(
+        title="Accuracy",
+        paragraphs=[
             f"Means over {len(pairs)} domain pairs, with intervals over "
             f"{accuracy['EMTLe'].shape[1]} draws of the target's examples; the rest of the target "
             "is the test set. The kernel is linear and C = 10. The source is a logistic regression "
             "unless one is named, and the two half sources know five classes each. The shrunk "
             "variant has shrink_to=1."
         ],
-        "figures": [
-            {
-                "name": "office-methods",
-                "caption": "Learning curves, with 95% intervals.",
-                "panels": [summary.learning_curves(scores, MAIN_METHODS, *axes)],
-            },
-            {
-                "name": "office-sources",
-                "caption": "EMTLe with each type of source.",
-                "panels": [summary.learning_curves(scores, by_source, *axes)],
-            },
+        figures=[
+            Figure(
+                name="office-methods",
+                caption="Learning curves, with 95% intervals.",
+                panels=[summary.learning_curves(scores, MAIN_METHODS, *axes)],
+            ),
+            Figure(
+                name="office-sources",
+                caption="EMTLe with each type of source.",
+                panels=[summary.learning_curves(scores, by_source, *axes)],
+            ),
         ],
-        "tables": [
+        tables=[
             summary.scores_table(
                 "office",
                 "Mean accuracy, by examples per class",
                 scores,
-                lambda s: f"{s['mean']:.3f}",
+                lambda s: f"{s.mean:.3f}",
             ),
             summary.gains_table(gains, "Paired differences in accuracy", "Per class"),
-            {
-                "name": "office-pairs",
-                "caption": f"Each pair, with {sizes[-1]} examples per class",
-                "header": ["Pair", *MAIN_METHODS],
-                "rows": [
+            Table(
+                name="office-pairs",
+                caption=f"Each pair, with {sizes[-1]} examples per class",
+                header=["Pair", *MAIN_METHODS],
+                rows=[
                     [pair, *(f"{by_pair[m][p, -1].mean():.3f}" for m in MAIN_METHODS)]
                     for p, pair in enumerate(pairs)
                 ],
-            },
+            ),
         ],
-    }
+    )
 
     def ordering(i: int) -> str:
         ranked = sorted(MAIN_METHODS, key=lambda method: -accuracy[method][i].mean())
@@ -189,4 +190,4 @@ def _summarise(pairs: list[str], rows: list[list[Row]]) -> dict[str, Any]:
         f"From the best down, with one example per class: {ordering(0)}. With "
         f"{sizes[-1]}: {ordering(-1)}."
     )
-    return {"scores": scores, "gains": gains, "sections": [section], "answer": answer}
+    return summary.Summary(scores=scores, gains=gains, sections=[section], answer=answer)

@@ -23,6 +23,7 @@ from htlcheck.experiments.methods import (
     held_out_errors,
 )
 from htlcheck.inputs.tables import label_key, open_table
+from htlcheck.results import Boxes, BoxPanel, Figure, Section, Table
 
 N_SOURCE, N_TARGET, N_TEST = 300, 80, 35
 MIN_ROWS, MOST_ROWS = 20, 400
@@ -117,44 +118,40 @@ def subjects_experiment(
     )
 
 
-def _summarise(rows: list[Row]) -> dict[str, Any]:
+def _summarise(rows: list[Row]) -> summary.Summary:
     # Repeats on one subject share its rows, so the subject is the unit of every interval.
     r2 = {method: summary.by_size(rows, method).mean(axis=1) for method in METHODS}
     scores = [summary.score(method, N_TARGET, "r2", r2[method]) for method in METHODS]
     gains = [summary.gain(m, base, N_TARGET, r2[m], r2[base]) for m, base in COUNTERPARTS.items()]
-    boxes = [{"label": m, "values": [r2[m].tolist()]} for m in (*TARGET_ONLY, *COUNTERPARTS)]
+    boxes = [Boxes(label=m, values=[r2[m].tolist()]) for m in (*TARGET_ONLY, *COUNTERPARTS)]
     subjects = len(r2["CDM"])
-    section = {
-        "title": "Coefficient of determination",
-        "paragraphs": [
+    section = Section(
+        title="Coefficient of determination",
+        paragraphs=[
             f"Each of {subjects} subjects is the target in turn ({len(rows)} draws in all): "
             f"{N_SOURCE} source rows come from the others, and {N_TARGET} training and {N_TEST} "
             "test rows from the subject. R² is averaged within each subject first."
         ],
-        "figures": [
-            {
-                "name": "subjects-box-plot",
-                "caption": "R² over the subjects, as in Du's Figure 2(b).",
-                "panels": [{"x_label": "", "y_label": "R²", "groups": [""], "boxes": boxes}],
-            }
+        figures=[
+            Figure(
+                name="subjects-box-plot",
+                caption="R² over the subjects, as in Du's Figure 2(b).",
+                panels=[BoxPanel(x_label="", y_label="R²", groups=[""], boxes=boxes)],
+            )
         ],
-        "tables": [
-            {
-                "name": "subjects",
-                "caption": "R² over the subjects",
-                "header": ["Method", "Mean", "Median", "Standard deviation"],
-                "rows": [
-                    [s["method"], *(f"{s[k]:.4f}" for k in ("mean", "median", "sd"))]
+        tables=[
+            Table(
+                name="subjects",
+                caption="R² over the subjects",
+                header=["Method", "Mean", "Median", "Standard deviation"],
+                rows=[
+                    [s.method, *(f"{value:.4f}" for value in (s.mean, s.median, s.sd))]
                     for s in scores
                 ],
-            },
+            ),
             summary.gains_table(gains, "Does transfer beat target-only? Paired over the subjects"),
         ],
-    }
-    findings, best = [each["finding"] for each in gains], max(scores, key=lambda s: s["mean"])
-    answer = (
-        f"{best['method']} has the highest mean R², {best['mean']:.3f}. Transfer beats target-only "
-        f"in {findings.count('helps')} of {len(gains)} paired comparisons and loses in "
-        f"{findings.count('hurts')}."
     )
-    return {"scores": scores, "gains": gains, "sections": [section], "answer": answer}
+    best = max(scores, key=lambda each: each.mean)
+    answer = f"{best.method} has the highest mean R², {best.mean:.3f}. {summary.tally(gains)}"
+    return summary.Summary(scores=scores, gains=gains, sections=[section], answer=answer)

@@ -1,23 +1,48 @@
 """What experiments share: their shape, means with intervals, and tables and figures of them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.stats import t as student
 
 from htlcheck.arrays import Array
 from htlcheck.engine.workload import Row, Workload
-from htlcheck.rates.records import Record
+from htlcheck.results import (
+    BestTransformation,
+    Coverage,
+    Finding,
+    Gain,
+    LinePanel,
+    ScaleMargin,
+    Score,
+    Section,
+    Series,
+    Span,
+    Table,
+)
+
+
+@dataclass(frozen=True)
+class Summary:
+    """The fields of a `Report` that an experiment fills."""
+
+    answer: str
+    scores: list[Score] = field(default_factory=list)
+    gains: list[Gain] = field(default_factory=list)
+    sections: list[Section] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    finding: Finding | None = None
+    best: BestTransformation | None = None
+    conditions: list[Coverage | ScaleMargin] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Experiment:
     title: str
     workloads: list[Workload]
-    #: From each workload's rows, the parts of a results document. No row has failed.
-    summarise: Callable[[list[list[Row]]], dict[str, Any]]
+    #: Takes each workload's rows, of which none has failed.
+    summarise: Callable[[list[list[Row]]], Summary]
     notes: list[str]
 
 
@@ -27,7 +52,7 @@ def by_size(rows: list[Row], key: str) -> Array:
     return np.reshape([row.values[key] for row in rows], (sizes, -1))
 
 
-def mean_interval(values: Array, overlap: float = 0.0) -> list[float]:
+def mean_interval(values: Array, overlap: float = 0.0) -> Span:
     """Student's 95% interval for the mean.
 
     Splits of one small table share rows. Nadeau and Bengio's correction for that adds `overlap`,
@@ -35,82 +60,88 @@ def mean_interval(values: Array, overlap: float = 0.0) -> list[float]:
     """
     error = values.std(ddof=1) * np.sqrt(1 / len(values) + overlap)
     half_width = student.ppf(0.975, len(values) - 1) * error
-    return [float(values.mean() - half_width), float(values.mean() + half_width)]
+    return float(values.mean() - half_width), float(values.mean() + half_width)
 
 
-def score(method: str, size: int, metric: str, values: Array, overlap: float = 0.0) -> Record:
+def score(method: str, size: int, metric: str, values: Array, overlap: float = 0.0) -> Score:
     low, high = mean_interval(values, overlap)
-    return {
-        "method": method,
-        "size": size,
-        "metric": metric,
-        "mean": float(values.mean()),
-        "sd": float(values.std(ddof=1)),
-        "median": float(np.median(values)),
-        "ci": [max(low, 0.0) if metric == "mse" else low, high],
-    }
+    return Score(
+        method=method,
+        size=size,
+        metric=metric,
+        mean=values.mean(),
+        sd=values.std(ddof=1),
+        median=float(np.median(values)),
+        ci=(max(low, 0.0) if metric == "mse" else low, high),
+    )
 
 
 def gain(
     method: str, baseline: str, size: int, larger: Array, smaller: Array, overlap: float = 0.0
-) -> Record:
+) -> Gain:
     """From paired scores, ordered so that `larger` − `smaller` > 0 where the method is better."""
     # Two methods that are the same but for rounding must not be told apart.
     gains = np.where(np.isclose(larger, smaller, rtol=1e-9, atol=0), 0.0, larger - smaller)
     low, high = mean_interval(gains, overlap)
-    return {
-        "method": method,
-        "baseline": baseline,
-        "size": size,
-        "gain": float(gains.mean()),
-        "ci": [low, high],
-        "finding": "helps" if low > 0 else "hurts" if high < 0 else "cannot tell",
-    }
+    return Gain(
+        method=method,
+        baseline=baseline,
+        size=size,
+        gain=gains.mean(),
+        ci=(low, high),
+        finding="helps" if low > 0 else "hurts" if high < 0 else "cannot tell",
+    )
 
 
-def gains_table(gains: list[Record], caption: str, unit: str = "n_ta") -> Record:
-    return {
-        "name": "paired",
-        "caption": caption,
-        "header": ["Method", "Against", unit, "Gain", "95% interval", "Finding"],
-        "rows": [
+def tally(gains: list[Gain]) -> str:
+    findings = [each.finding for each in gains]
+    return (
+        f"Transfer beats target-only in {findings.count('helps')} of {len(gains)} paired "
+        f"comparisons and loses in {findings.count('hurts')}."
+    )
+
+
+def gains_table(gains: list[Gain], caption: str, unit: str = "n_ta") -> Table:
+    return Table(
+        name="paired",
+        caption=caption,
+        header=["Method", "Against", unit, "Gain", "95% interval", "Finding"],
+        rows=[
             [
-                g["method"],
-                g["baseline"],
-                str(g["size"]),
-                f"{g['gain']:.3g}",
-                "[{:.3g}, {:.3g}]".format(*g["ci"]),
-                g["finding"],
+                g.method,
+                g.baseline,
+                str(g.size),
+                f"{g.gain:.3g}",
+                "[{:.3g}, {:.3g}]".format(*g.ci),
+                g.finding,
             ]
             for g in gains
         ],
-    }
+    )
 
 
 def scores_table(
-    name: str, caption: str, scores: list[Record], cell: Callable[[Record], str]
-) -> Record:
-    sizes = sorted({each["size"] for each in scores})
-    methods = dict.fromkeys(each["method"] for each in scores)
-    return {
-        "name": name,
-        "caption": caption,
-        "header": ["Method", *map(str, sizes)],
-        "rows": [[m, *(cell(each) for each in scores if each["method"] == m)] for m in methods],
-    }
+    name: str, caption: str, scores: list[Score], cell: Callable[[Score], str]
+) -> Table:
+    sizes = sorted({each.size for each in scores})
+    methods = dict.fromkeys(each.method for each in scores)
+    return Table(
+        name=name,
+        caption=caption,
+        header=["Method", *map(str, sizes)],
+        rows=[[m, *(cell(each) for each in scores if each.method == m)] for m in methods],
+    )
 
 
-def learning_curves(scores: list[Record], methods: list[str], x_label: str, y_label: str) -> Record:
-    sizes = sorted({each["size"] for each in scores})
+def learning_curves(
+    scores: list[Score], methods: list[str], x_label: str, y_label: str
+) -> LinePanel:
+    sizes: list[float] = sorted({each.size for each in scores})
     series = []
     for method in methods:
-        own = [each for each in scores if each["method"] == method]
-        means, cis = [each["mean"] for each in own], [each["ci"] for each in own]
-        series.append({"label": method, "x": sizes, "y": means, "ci": cis, "style": "marked"})
-    return {
-        "x_label": x_label,
-        "y_label": y_label,
-        "log_x": True,
-        "x_ticks": sizes,
-        "series": series,
-    }
+        own = [each for each in scores if each.method == method]
+        means = [each.mean for each in own]
+        series.append(
+            Series(label=method, x=sizes, y=means, ci=[each.ci for each in own], style="marked")
+        )
+    return LinePanel(x_label=x_label, y_label=y_label, log_x=True, x_ticks=sizes, series=series)

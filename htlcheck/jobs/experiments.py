@@ -1,6 +1,7 @@
 """`htlcheck experiment` and `htlcheck compare`."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from htlcheck.experiments.domains import read_domains
 from htlcheck.experiments.kin import kin_experiment
 from htlcheck.experiments.office import office_experiment
 from htlcheck.experiments.subjects import parkinsons_experiment, subjects_experiment
-from htlcheck.experiments.summary import Experiment
+from htlcheck.experiments.summary import Experiment, Summary
 from htlcheck.jobs.outcome import Outcome, build_report, command_line, replicate_rows
 from htlcheck.jobs.session import Session, open_session, require_not_overwritten
 
@@ -54,11 +55,16 @@ def run_experiment(
     if table:
         require_not_overwritten(table, out)
     arguments = {"name": name, "data": data, **own}
-    experiment = _experiment(seed, quick, **arguments)
+    experiment = _named_experiment(seed, quick, **arguments)
     command = command_line("experiment", name, **own, quick=quick, seed=seed)
     with open_session(out, jobs, scheduler, progress) as session:
-        return _conduct(
-            experiment, session, command, seed, quick, {"experiment": _located(arguments)}
+        return _run_and_report(
+            experiment,
+            session,
+            command,
+            seed,
+            quick,
+            {"experiment": _with_absolute_paths(arguments)},
         )
 
 
@@ -90,19 +96,21 @@ def run_compare(
     experiment = _comparison(seed, quick, **arguments)
     command = command_line("compare", *inputs, **options, quick=quick, seed=seed)
     with open_session(out, jobs, scheduler, progress) as session:
-        return _conduct(experiment, session, command, seed, quick, {"compare": _located(arguments)})
+        return _run_and_report(
+            experiment, session, command, seed, quick, {"compare": _with_absolute_paths(arguments)}
+        )
 
 
 def recipe_measures(recipe: dict[str, Any], seed: int, quick: bool) -> dict[str, Measure]:
     """The work of a stored experiment, built again for a replay."""
-    builders = {"experiment": _experiment, "compare": _comparison}
+    builders = {"experiment": _named_experiment, "compare": _comparison}
     experiments = [
         build(seed, quick, **recipe[key]) for key, build in builders.items() if key in recipe
     ]
     return {work.id: work.measure for experiment in experiments for work in experiment.workloads}
 
 
-def _experiment(seed: int, quick: bool, **given: Any) -> Experiment:
+def _named_experiment(seed: int, quick: bool, **given: Any) -> Experiment:
     require_count("seed", seed, 0)
     if given["table"]:
         columns = given["subject"], given["target"], given["drop"]
@@ -119,14 +127,14 @@ def _comparison(seed: int, quick: bool, **given: Any) -> Experiment:
     return comparison_experiment(features, given["target"], seed, quick)
 
 
-def _located(arguments: dict[str, Any]) -> dict[str, Any]:
+def _with_absolute_paths(arguments: dict[str, Any]) -> dict[str, Any]:
     paths = {
         key: str(Path(arguments[key]).resolve()) for key in PATH_ARGUMENTS if arguments.get(key)
     }
     return {**arguments, **paths}
 
 
-def _conduct(
+def _run_and_report(
     experiment: Experiment,
     session: Session,
     command: str,
@@ -137,11 +145,12 @@ def _conduct(
     collected = session.runner.collect(experiment.workloads)
     everything = [row for rows in collected for row in rows]
     failure = first_failure(everything)
-    parts: dict[str, Any] = {"answer": failure} if failure else experiment.summarise(collected)
-    parts["notes"] = experiment.notes + parts.get("notes", [])
-    parts["failures"] = sum(row.error is not None for row in everything)
+    summary = Summary(failure) if failure else experiment.summarise(collected)
+    summary = replace(summary, notes=experiment.notes + summary.notes)
+    failures = sum(row.error is not None for row in everything)
+    report = build_report(
+        experiment.title, command, seed, quick, failures=failures, **vars(summary)
+    )
     pairs = zip(experiment.workloads, collected, strict=True)
     rows = [row for workload, own in pairs for row in replicate_rows(workload.id, own)]
-    return session.finish(
-        build_report(experiment.title, command, seed, quick, **parts), rows, recipe
-    )
+    return session.finish(report, rows, recipe)
