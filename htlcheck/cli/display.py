@@ -42,27 +42,29 @@ def show_table(caption: str, header: list[str], rows: list[list[str]]) -> None:
 
 
 def show_outcome(outcome: Any) -> None:
+    from htlcheck.report.migration import read_report
     from htlcheck.report.verdicts import headline, verdict_tables
 
-    results = outcome.results
-    leading = [table for section in results["sections"] for table in section.get("tables", [])]
+    results = read_report(outcome.results)
+    leading = [table for section in results.sections for table in section.tables]
     for table in verdict_tables(results) + leading[:1]:
-        show_table(table["caption"], table["header"], table["rows"])
-    for record in results["checks"]:
-        if not record["as_expected"]:
-            say(f"{record['id']} ({record['assumption']}): {record['detail']}")
-    for record in results["rates"] + results["comparisons"]:
-        if not record["as_expected"]:
-            say(f"{record['id']}: {record['conclusion']}")
-        for warning in record.get("warnings", []):
-            say(f"Warning, {record['id']}: {warning}")
-    for record in results["claims"]:
-        if not record["as_expected"]:
-            found = record["witness"]["text"] if record["witness"] else ""
-            say(f"{record['id']}: {found or ' '.join(e['summary'] for e in record['evidence'])}")
-    for note in results["notes"] + outcome.notes:
+        show_table(table.caption, table.header, table.rows)
+    for record in results.checks:
+        if not record.as_expected:
+            say(f"{record.id} ({record.assumption}): {record.detail}")
+    for record in results.rates + results.comparisons:
+        if not record.as_expected:
+            say(f"{record.id}: {record.conclusion}")
+    for record in results.rates:
+        for warning in record.warnings:
+            say(f"Warning, {record.id}: {warning}")
+    for record in results.claims:
+        if not record.as_expected:
+            found = record.witness["text"] if record.witness else ""
+            say(f"{record.id}: {found or ' '.join(e.summary for e in record.evidence)}")
+    for note in results.notes + outcome.notes:
         say(f"Note: {note}")
-    if lead := results["answer"] or headline(results):
+    if lead := results.answer or headline(results):
         say(lead)
     counts = f" ({outcome.computed:,} computed, {outcome.reused:,} reused)"
     say(f"Report: {outcome.report}{counts if outcome.computed + outcome.reused else ''}")

@@ -2,16 +2,24 @@
 
 import platform
 import shlex
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from matplotlib.axes import Axes
 
 from htlcheck import __version__
 from htlcheck.engine.fingerprint import NUMERICAL_LIBRARIES
 from htlcheck.engine.workload import Row
 from htlcheck.rates.records import Record
+from htlcheck.report import notebook
+from htlcheck.report.migration import read_report
 from htlcheck.results import Report
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 JUDGED = ("claims", "rates", "comparisons", "checks")
 QUICK_NOTE = (
@@ -22,22 +30,78 @@ QUICK_NOTE = (
 
 @dataclass(frozen=True)
 class Outcome:
-    """`results` is what results.json holds. `computed` and `reused` count stored cells."""
+    """What a job found. In a notebook it displays its verdicts.
+
+    Attributes
+    ----------
+    results : dict
+        What results.json holds.
+    folder : pathlib.Path
+        Where the report was written.
+    computed, reused : int
+        How many replicates were computed, and how many were taken from the store.
+    notes : list of str
+        On this run's use of the store. They stay out of `results`, which history must not change.
+    rows : list of dict
+        What replicates.csv holds.
+    """
 
     results: dict[str, Any] = field(repr=False)
     folder: Path
     computed: int = 0
     reused: int = 0
-    #: On this run's use of the store. They stay out of `results`, which history must not change.
     notes: list[str] = field(default_factory=list)
+    rows: list[dict[str, Any]] = field(default_factory=list, repr=False)
 
     @property
     def as_expected(self) -> bool:
+        """Whether every verdict is the expected one, and no replicate failed."""
         return self.results["as_expected"]
 
     @property
     def report(self) -> Path:
+        """The path of index.html."""
         return self.folder / "index.html"
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Give the rates as a data frame.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each rate. The columns are `id`, `study`, `sweep`, one for each grid key,
+            `predicted`, `slope`, `ci_low`, `ci_high`, `verdict`, `expected`, `as_expected`,
+            `bias_share`, `failures`, `conclusion` and `warnings`.
+        """
+        return notebook.rates_frame(read_report(self.results).rates)
+
+    def replicates(self) -> "pd.DataFrame":
+        """Give this job's replicates as a data frame, whatever the folder holds by now.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each replicate: the columns of replicates.csv, and one for each grid key.
+        """
+        return notebook.replicates_frame(read_report(self.results).rates, self.rows)
+
+    def plot(self, ids: str | Iterable[str] | None = None, ax: Axes | None = None) -> Axes:
+        """Draw mean risk against size, with 95% intervals and the fitted lines.
+
+        Parameters
+        ----------
+        ids : str or list of str, optional
+            Each is a rate's id, "study/sweep" for all the points of a grid, or a study's name.
+            By default, all rates. Rates without a curve, whose replicates failed, are left out.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that hold the curves.
+        """
+        return notebook.plot_rates(notebook.select_rates(read_report(self.results).rates, ids), ax)
 
 
 def build_report(

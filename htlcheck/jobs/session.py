@@ -48,7 +48,7 @@ class Session:
                     "are in the store, and `htlcheck report` redraws them."
                 ) from None
         runner = self.runner
-        return Outcome(results, self.folder, runner.computed, runner.reused, runner.notes)
+        return Outcome(results, self.folder, runner.computed, runner.reused, runner.notes, rows)
 
 
 @contextmanager

@@ -1,18 +1,25 @@
-"""Drawing a chart with Matplotlib, as SVG for the page and PDF for a paper."""
+"""Drawing a panel with Matplotlib, as SVG for the page and PDF for a paper's column."""
 
 import io
 import math
+import re
 import warnings
+from functools import singledispatch
 from typing import Any
 
-import matplotlib
+import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
-from htlcheck.report.charts import Chart
+from htlcheck.report.ticks import MOST_TICKS, size_labels, tick_logarithmically, typeset
+from htlcheck.results import BoxPanel, HeatPanel, LinePanel, Series
+
+Panel = LinePanel | BoxPanel | HeatPanel
+#: What a legend shows, by label.
+Legend = dict[str, Any]
 
 # Okabe and Ito's colours, which readers with colour blindness can tell apart, and then some.
 COLOURS = (
@@ -20,56 +27,56 @@ COLOURS = (
     "#D55E00",
     "#009E73",
     "#CC79A7",
+    "#332288",
     "#E69F00",
-    "#56B4E9",
     "#555555",
+    "#56B4E9",
     "#882255",
     "#999933",
-    "#332288",
 )
-#: For an axis whose ends have at least this ratio, where the ticks go within a decade.
-LOG_TICKS = ((100, (1,)), (12, (1, 2, 5)), (3, (1, 2, 3, 5, 7)), (0, tuple(range(1, 10))))
-MARKERS = "osD^vP*X<>"
-SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+# In grey, these tell the series apart. Plain dashes are kept for predictions and bounds.
+MARKERS = "os^DvPX<>*"
+DASHES = ("-", (0, (1, 1)), (0, (5, 1, 1, 1)), (0, (5, 1, 1, 1, 1, 1)), (0, (9, 1.5)))
+HATCHES = ("", "/////", ".....", "\\\\\\\\\\", "xxxxx", "-----", "|||||")
+#: In inches: a column of a two-column paper, and the height without the legend.
+WIDTH, HEIGHT, LEGEND_LINE = 3.25, 2.3, 0.145
+#: The characters that fit on a line of the legend, and those that a symbol takes up.
+LEGEND_CHARACTERS, SYMBOL_CHARACTERS = 66, 8
 STYLE: Any = {
-    "text.parse_math": False,
-    "text.usetex": False,
     "svg.fonttype": "none",
     "svg.hashsalt": "htlcheck",
     "pdf.fonttype": 42,
     "font.size": 9,
-    "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
+    "font.family": ["STIXGeneral", "DejaVu Sans"],
+    "mathtext.fontset": "stix",
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.titlesize": 9.5,
+    "axes.linewidth": 0.6,
+    "axes.titlesize": 9,
     "axes.titlelocation": "left",
+    # Given, so that Matplotlib does not lay out the ticks again to place the title.
+    "axes.titley": 1.0,
+    "hatch.linewidth": 0.4,
+    "xtick.labelsize": 8,
+    "ytick.labelsize": 8,
     "legend.frameon": False,
     "legend.fontsize": 8,
+    "legend.columnspacing": 1.0,
+    "legend.handletextpad": 0.4,
+    "legend.labelspacing": 0.25,
+    "legend.borderaxespad": 0,
 }
 
 
-def draw(position: int, chart: Chart) -> tuple[int, bytes, bytes]:
-    """The position again, the SVG and the PDF."""
-    panels = chart["panels"]
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+def draw(position: int, panel: Panel) -> tuple[int, bytes, bytes]:
+    """The position again, the SVG and the PDF. The user's rcParams have no effect."""
+    with matplotlib.style.context(STYLE, after_reset=True), warnings.catch_warnings():
         # The browser draws the SVG's text with its own fonts.
         warnings.filterwarnings("ignore", message="Glyph .* missing")
-        wide = len(panels) > 1 or "boxes" in panels[0] or len(panels[0]["series"]) > 2
-        figure = Figure(figsize=(8.6 if wide else 5.2, 3.2 if len(panels) > 1 else 3.8))
-        handles = {}
-        for axes, panel in zip(
-            figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True
-        ):
-            drawn = _boxes(axes, panel) if "boxes" in panel else _lines(axes, panel)
-            handles.update({handle.get_label(): handle for handle in drawn})
-            axes.set(
-                title=panel.get("title", "")[:60], xlabel=panel["x_label"], ylabel=panel["y_label"]
-            )
-        # One legend below the panels, where it can cover no data.
-        columns = min(len(handles), 5 if max(map(len, handles)) < 20 else 3)
-        figure.legend(handles=list(handles.values()), loc="lower center", ncols=columns)
-        below = 0.2 * math.ceil(len(handles) / columns) / figure.get_figheight() + 0.01
-        figure.tight_layout(w_pad=2, rect=(0, below, 1, 1))
+        figure = Figure(figsize=(WIDTH, HEIGHT))
+        below = _legend_below(figure, draw_on(figure.subplots(), panel))
+        figure.set_figheight(HEIGHT + below)
+        figure.tight_layout(pad=0.4, rect=(0, below / (HEIGHT + below), 1, 1))
         # Laid out once; otherwise each save would draw the figure twice.
         figure.set_layout_engine(None)
         svg, pdf = io.BytesIO(), io.BytesIO()
@@ -77,83 +84,128 @@ def draw(position: int, chart: Chart) -> tuple[int, bytes, bytes]:
             svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
         )
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return position, svg.getvalue(), pdf.getvalue()
+    return position, _for_browsers(svg.getvalue()), pdf.getvalue()
 
 
-def _lines(axes: Axes, panel: dict[str, Any]) -> list[Any]:
-    handles, coloured = [], 0
-    for series in panel["series"]:
-        x, y, style = series["x"], np.array(series["y"]), series["style"]
-        index = (coloured if series.get("colour") is None else series["colour"]) % len(COLOURS)
-        coloured += style not in ("points", "truth") and series.get("colour") is None
-        looks: dict[str, Any] = {
-            "line": {"linewidth": 1.2},
-            "dashed": {"linewidth": 1.2, "linestyle": "--"},
-            "marked": {"linewidth": 1.2, "marker": MARKERS[index], "markersize": 3.5},
-            "bars": {"linestyle": "", "marker": "o", "markersize": 3.5, "zorder": 3},
-            "points": {"linestyle": "", "marker": ".", "markersize": 3, "color": "#888888"},
-            "truth": {"linewidth": 2.4, "color": "#cccccc"},
-        }
-        (line,) = axes.plot(
-            x, y, label=series.get("label"), **{"color": COLOURS[index], **looks[style]}
-        )
-        if series.get("label"):
-            handles.append(line)
-        if series.get("ci"):
-            low, high = np.array([ci or (v, v) for ci, v in zip(series["ci"], y, strict=True)]).T
-            if style == "bars":
-                axes.vlines(x, low, high, color=COLOURS[index], linewidth=1)
-            else:
-                axes.fill_between(x, low, high, color=COLOURS[index], alpha=0.13, linewidth=0)
-    if panel.get("log_x"):
+def draw_on(axes: Axes, panel: Panel) -> Legend:
+    legend = _draw_data(panel, axes)
+    axes.set_title(typeset(panel.title))
+    axes.set_xlabel(typeset(panel.x_label))
+    axes.set_ylabel(typeset(panel.y_label, 36))
+    return legend
+
+
+def _legend_below(figure: Figure, legend: Legend) -> float:
+    """Below the axes it can cover no data. Returns the height that it needs."""
+    if not legend:
+        return 0.0
+    longest = max(len(re.sub(r"\\mathrm|[${}_]", "", label)) for label in legend)
+    columns = min(len(legend), max(1, LEGEND_CHARACTERS // (longest + SYMBOL_CHARACTERS)))
+    figure.legend(list(legend.values()), list(legend), loc="lower center", ncols=columns)
+    lines = math.ceil(len(legend) / columns) + sum(label.count("\n") for label in legend)
+    return LEGEND_LINE * lines + 0.06
+
+
+def _for_browsers(svg: bytes) -> bytes:
+    """Smaller, and with fonts of the same widths that browsers have."""
+    svg = re.sub(rb">\s+<", b"><", svg[svg.index(b"<svg") :])
+    svg = re.sub(rb"'STIXGeneral'(, 'DejaVu Sans')?", b"STIXGeneral,Times,serif", svg)
+    return re.sub(
+        rb' (?:d|x|y|transform)="[^"<]*"',
+        lambda found: re.sub(rb"(\.\d\d)\d+|\s(?=\s)", rb"\1", found[0]),
+        svg,
+    )
+
+
+@singledispatch
+def _draw_data(panel: Panel, axes: Axes) -> Legend:
+    raise NotImplementedError(type(panel))
+
+
+@_draw_data.register
+def _lines(panel: LinePanel, axes: Axes) -> Legend:
+    if panel.log_x:
         axes.set_xscale("log")
-        _size_ticks(axes, panel["x_ticks"])
-    if panel.get("log_y"):
+    if panel.log_y:
         axes.set_yscale("log")
-        low, high = axes.get_ylim()
-        subs = next(ticks for span, ticks in LOG_TICKS if high / low >= span)
-        axes.yaxis.set_major_locator(LogLocator(subs=subs))
-        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: _short(value)))
-        axes.yaxis.set_minor_locator(NullLocator())
-    return handles
+    legend, coloured = {}, 0
+    for series in panel.series:
+        line = _series(axes, series, coloured if series.colour is None else series.colour)
+        coloured += series.colour is None and series.style not in ("points", "truth")
+        if series.label:
+            legend[line.get_label()] = line
+    if panel.log_x:
+        tick_logarithmically(axes.xaxis, panel.x_ticks)
+    if panel.log_y:
+        tick_logarithmically(axes.yaxis)
+    return legend
 
 
-def _size_ticks(axes: Axes, sizes: list[float]) -> None:
-    axes.xaxis.set_minor_locator(NullLocator())
-    if len(sizes) > 12:
-        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: _short(value)))
-    elif sizes[-1] > 1000 and all(math.log2(n).is_integer() for n in sizes):
-        axes.set_xticks(sizes, ["2" + f"{math.log2(n):.0f}".translate(SUPERSCRIPTS) for n in sizes])
-    else:
-        ticks = sizes[:: 1 + len(sizes) // 7]
-        axes.set_xticks(ticks, list(map(_short, ticks)))
+def _series(axes: Axes, series: Series, index: int) -> Any:
+    colour = COLOURS[index % len(COLOURS)]
+    dashes = DASHES[index % len(DASHES) if series.label else 0]
+    marker = {"marker": MARKERS[index % len(MARKERS)], "markersize": 3.6, "markeredgewidth": 0.8}
+    if index % 2:
+        marker["markerfacecolor"] = "white"
+    looks: dict[str, Any] = {
+        "line": {"linestyle": dashes},
+        "dashed": {"linestyle": (0, (4, 2.5))},
+        "marked": {"linestyle": dashes, **marker},
+        "bars": {"linestyle": "", "zorder": 3, **marker},
+        "points": {"linestyle": "", "marker": ".", "markersize": 2.5, "color": "#777777"},
+        "truth": {"linewidth": 2.4, "color": "#cccccc", "zorder": 1},
+    }
+    look = {"color": colour, "linewidth": 1.0, **looks[series.style]}
+    (line,) = axes.plot(series.x, series.y, label=typeset(series.label or ""), **look)
+    if series.ci:
+        low, high = np.array([ci or (y, y) for ci, y in zip(series.ci, series.y, strict=True)]).T
+        if series.style == "bars":
+            axes.vlines(series.x, low, high, color=colour, linewidth=0.8)
+        else:
+            axes.fill_between(series.x, low, high, color=colour, alpha=0.13, linewidth=0)
+    return line
 
 
-def _short(value: float) -> str:
-    if 1e-3 <= value < 1e5:
-        return f"{value:g}"
-    mantissa, exponent = f"{value:.1e}".split("e")
-    factor = "" if float(mantissa) == 1 else f"{float(mantissa):g}·"
-    return f"{factor}10{str(int(exponent)).translate(SUPERSCRIPTS)}"
-
-
-def _boxes(axes: Axes, panel: dict[str, Any]) -> list[Any]:
-    boxes, handles = panel["boxes"], []
-    width = 0.8 / len(boxes)
-    for k, box in enumerate(boxes):
-        colour = COLOURS[k % len(COLOURS)]
+@_draw_data.register
+def _boxes(panel: BoxPanel, axes: Axes) -> Legend:
+    legend = {}
+    width = 0.8 / len(panel.boxes)
+    for k, box in enumerate(panel.boxes):
+        look: dict[str, Any] = {
+            "facecolor": (COLOURS[k % len(COLOURS)], 0.55),
+            "edgecolor": "black",
+            "hatch": HATCHES[k % len(HATCHES)],
+            "linewidth": 0.4,
+        }
         axes.boxplot(
-            box["values"],
-            positions=np.arange(len(box["values"])) - 0.4 + width * (k + 0.5),
+            box.values,
+            positions=np.arange(len(box.values)) - 0.4 + width * (k + 0.5),
             widths=0.8 * width,
             patch_artist=True,
             manage_ticks=False,
             showfliers=False,
-            boxprops={"facecolor": colour, "linewidth": 0.5},
-            medianprops={"color": "white"},
-            whiskerprops={"linewidth": 0.7},
-            capprops={"linewidth": 0.7},
+            boxprops=look,
+            medianprops={"color": "black"},
+            whiskerprops={"linewidth": 0.5},
+            capprops={"linewidth": 0.5},
         )
-        handles.append(Patch(facecolor=colour, label=box["label"]))
-    axes.set_xticks(range(len(panel["groups"])), panel["groups"])
-    return handles
+        legend[typeset(box.label)] = Patch(**look)
+    width_of_label = max(8, 60 // len(panel.groups))
+    axes.set_xticks(range(len(panel.groups)), [typeset(g, width_of_label) for g in panel.groups])
+    return legend
+
+
+@_draw_data.register
+def _heat(panel: HeatPanel, axes: Axes) -> Legend:
+    """One cell for each pair of sizes. Viridis darkens steadily, so it reads in grey."""
+    values = np.array(panel.values)
+    columns, rows = np.arange(len(panel.x)), np.arange(len(panel.y))
+    cells = axes.pcolormesh(columns, rows, values, norm=LogNorm(), cmap="viridis")
+    if min(values.shape) > 1 and values.min() < values.max():
+        axes.contour(np.log(values), levels=6, colors="white", linewidths=0.5, linestyles="solid")
+    for axis, sizes in ((axes.xaxis, panel.x), (axes.yaxis, panel.y)):
+        step = 1 + (len(sizes) - 1) // MOST_TICKS
+        axis.set_ticks(range(0, len(sizes), step), size_labels(sizes[::step]))
+    bar = axes.figure.colorbar(cells, ax=axes, label=typeset(panel.value_label, 36))
+    tick_logarithmically(bar.ax.yaxis)
+    return {}

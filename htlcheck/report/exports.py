@@ -6,6 +6,7 @@ import json
 from typing import Any
 
 from htlcheck.report.text import csv_cell, latex_text
+from htlcheck.results import Table
 
 
 def json_text(document: dict[str, Any]) -> str:
@@ -31,18 +32,18 @@ def csv_text(rows: list[dict[str, Any]]) -> str:
     return text.getvalue()
 
 
-def latex_table(table: dict[str, Any]) -> str:
+def latex_table(table: Table) -> str:
     def line(cells: list[str]) -> str:
         return " & ".join(map(latex_text, cells)) + r" \\"
 
     return "\n".join(
         [
             r"% Needs \usepackage{booktabs}.",
-            r"\begin{tabular}{" + "l" * len(table["header"]) + "}",
+            r"\begin{tabular}{" + "l" * len(table.header) + "}",
             r"\toprule",
-            line(table["header"]),
+            line(table.header),
             r"\midrule",
-            *map(line, table["rows"]),
+            *map(line, table.rows),
             r"\bottomrule",
             r"\end{tabular}",
             "",

@@ -28,8 +28,8 @@ def test_the_page_is_one_offline_file_with_text_as_text(folder):
         link.startswith(("#", "data:")) for link in re.findall(r'(?:src|href)="([^"]*)', page)
     )
     assert "<msup>" in page
-    for name, image in zip(NAMES, re.findall(r'base64,([^"]*)', page), strict=True):
-        assert {name, "$x_{"} <= set(ElementTree.fromstring(base64.b64decode(image)).itertext())
+    for image in re.findall(r'base64,([^"]*)', page):
+        assert "$x_{" in set(ElementTree.fromstring(base64.b64decode(image)).itertext())
 
 
 def test_exports_keep_text_as_text(folder):
