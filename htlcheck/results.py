@@ -169,9 +169,13 @@ class Rate(Judged):
     ci: Span | None = None
     tolerance: float = 0.05
     log_power: float = 0.0
+    limit: Literal["infinity", "zero"] = "infinity"
+    floor: float = 0.0
     conclusion: str
     curvature: Estimate | None = None
     steepening: bool = False
+    #: The slope over the third of the range that is nearest the limit.
+    tail: Estimate | None = None
     warnings: list[str] = []
     formula: str = ""
     setting: str = ""

@@ -12,6 +12,7 @@ from scipy.optimize import brentq
 
 from htlcheck import limits
 from htlcheck.arrays import Array
+from htlcheck.rates.slopes import TINY
 
 MIN_REPLICATES = 3
 # Above the normal 1.96, since the final interval uses Student's t and the pilot is noisy.
@@ -32,7 +33,7 @@ def allocate(
 ) -> Allocation:
     """`pilot` has one row of risks for each size; `budget` is what remains after it."""
     x = np.log(sizes) - np.log(sizes).mean()
-    spread = np.var(pilot / pilot.mean(axis=1, keepdims=True), axis=1, ddof=1) + 1e-12
+    spread = _relative_variances(pilot)
     # A power law through the pilot's variances is steadier than each one alone.
     trend = np.exp(np.polyval(np.polyfit(x, np.log(spread), 1), x))
     shares = (x / (x @ x)) ** 2 * trend * np.mean(spread / trend)
@@ -52,6 +53,19 @@ def allocate(
         float(equal * costs.sum()),
         capped=affordable < wanted,
     )
+
+
+def _relative_variances(pilot: Array) -> Array:
+    """Each size's variance over its squared mean.
+
+    A mean within a standard error of zero counts as one standard error. That is the most that
+    positive risks can give, and it is assumed where the pilot saw zeros only.
+    """
+    scaled = pilot / np.maximum(np.abs(pilot).max(axis=1, keepdims=True), TINY)
+    variances, count = scaled.var(axis=1, ddof=1), pilot.shape[1]
+    squares = np.maximum(scaled.mean(axis=1), 0) ** 2
+    most = np.full(len(pilot), float(count))
+    return np.divide(variances, squares, out=most, where=squares > variances / count) + 1e-12
 
 
 def _crossing(rising: Callable[[float], float]) -> float:

@@ -2,13 +2,19 @@
 
 from typing import Any
 
-from htlcheck.rates.inference import RateFit
-from htlcheck.results import Curve, Rate
+import numpy as np
+from numpy.typing import ArrayLike
+
+from htlcheck.rates.inference import RateFit, mean_intervals
+from htlcheck.rates.replicates import Replicates
+from htlcheck.rates.slopes import LogMeans, estimate
+from htlcheck.results import Curve, Rate, Span
 
 Record = dict[str, Any]
 
 
 def rate_record(rate_id: str, fit: RateFit, **context: Any) -> Rate:
+    """`context` holds further fields of the record. Its warnings follow the fit's own."""
     return Rate(
         id=rate_id,
         predicted=fit.predicted,
@@ -17,10 +23,13 @@ def rate_record(rate_id: str, fit: RateFit, **context: Any) -> Rate:
         verdict=fit.verdict,
         tolerance=fit.tolerance,
         log_power=fit.log_power,
+        limit=fit.limit,
+        floor=fit.floor,
         conclusion=fit.explanation,
         curvature=fit.curvature,
         steepening=fit.steepening,
-        warnings=_sign_warnings(fit),
+        tail=fit.tail,
+        warnings=[*fit.warnings, *context.pop("warnings", [])],
         curve=curve_record(fit),
         **context,
     )
@@ -38,10 +47,24 @@ def curve_record(fit: RateFit) -> Curve:
     )
 
 
-def _sign_warnings(fit: RateFit) -> list[str]:
-    if fit.predicted is None or not fit.slope < 0 < fit.predicted:
-        return []
+def described_curve(sizes: ArrayLike, risks: ArrayLike) -> Curve:
+    """Means of any sign at any number of sizes, with no fit.
+
+    Positive values get the intervals of `fit_rate`, which stay positive; others get Student's.
+    """
+    data = Replicates.of(sizes, risks)
+    positive = (data.risks > 0).all()
+    return Curve(
+        sizes=data.sizes.tolist(),
+        replicates=data.counts.tolist(),
+        means=data.means.tolist(),
+        mean_cis=mean_intervals(LogMeans.of(data)) if positive else _student_intervals(data),
+    )
+
+
+def _student_intervals(data: Replicates) -> list[Span | None]:
+    squares = np.bincount(data.places, (data.risks - data.means[data.places]) ** 2)
     return [
-        f"The predicted exponent {fit.predicted:g} is positive, so any falling risk meets it. "
-        f"Did you mean {-fit.predicted:g}?"
+        estimate(float(mean), total / (count - 1) / count, count - 1).ci if count > 1 else None
+        for mean, total, count in zip(data.means, squares, data.counts, strict=True)
     ]

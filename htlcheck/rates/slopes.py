@@ -1,56 +1,74 @@
 """Intervals for linear functions of log mean risks: slopes, local slopes, curvature."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.stats import t as student
-from statsmodels.regression.linear_model import OLS
+from scipy.sparse import coo_array
+from scipy.special import stdtrit
 
 from htlcheck.arrays import Array
-from htlcheck.results import Estimate
+from htlcheck.errors import InputError
+from htlcheck.rates.replicates import Replicates
+from htlcheck.results import Estimate, Span
+
+TINY = np.finfo(float).tiny
 
 
 @dataclass(frozen=True)
 class LogMeans:
-    """At each size, the log of a mean, its variance and degrees of freedom (0 for a lone value)."""
+    """The log of the mean risk at each size, and how uncertain these logs are together."""
 
     log_sizes: Array
     values: Array
-    variances: Array
-    freedom: Array
+    covariance: Array
+    #: For the sizes' shares s of a variance, its degrees of freedom are 1 / (s @ unsteadiness @ s).
+    unsteadiness: Array
+    #: The sizes that one run alone has reached, whose noise is unknown.
+    lone: Array
 
     @classmethod
-    def of(
-        cls, sizes: Array, groups: list[Array], divisors: list[Array] | None = None
-    ) -> "LogMeans":
-        """From each size's replicates; with paired `divisors`, for the ratio of the two means."""
-        values, variances = [], []
-        for j, group in enumerate(groups):
-            value, left_out = _log_means(group)
-            if divisors is not None:
-                below, below_left_out = _log_means(divisors[j])
-                value, left_out = value - below, left_out - below_left_out
-            values.append(value)
-            # The jackknife follows the skew of the replicates, which s²/(r·mean²) does not.
-            variances.append((len(group) - 1) * np.var(left_out))
-        freedom = np.array([len(group) - 1 for group in groups])
-        return cls(np.log(sizes), np.array(values), np.array(variances), freedom)
+    def of(cls, data: Replicates, divisor: Replicates | None = None) -> "LogMeans":
+        """With `divisor`, whose entries pair with those of `data`, for the ratio of the means."""
+        k = len(data.sizes)
+        # A block is what one run holds at one size.
+        runs = np.arange(len(data.risks)) if data.runs is None else data.runs
+        keys, blocks = np.unique(runs * k + data.places, return_inverse=True)
+        rows, places = np.divmod(keys, k)
+        shares = np.bincount(blocks) / data.counts[places]
+        values, pulls = _jackknife(data, blocks, places, shares)
+        if divisor is not None:
+            below, their_pulls = _jackknife(divisor, blocks, places, shares)
+            values, pulls = values - below, pulls - their_pulls
 
-    @property
-    def replicated(self) -> bool:
-        return bool(self.freedom.min() > 0)
+        def summed_over_runs(terms: Array) -> Array:
+            if data.runs is None:
+                return np.diag(np.bincount(places, terms**2))
+            table = coo_array((terms, (rows, places))).tocsc()
+            return (table.T @ table).toarray()
 
-    def combination(self, weights: Array) -> Estimate:
-        """Σ weights·values, with each size's own variance and Welch's degrees of freedom."""
-        value = float(weights @ self.values)
-        used = weights != 0
-        if self.freedom[used].min() == 0:
-            return Estimate(value, None)
-        parts = weights[used] ** 2 * self.variances[used]
+        # Satterthwaite's rule: Welch's for independent entries, and runs − 1 for whole curves.
+        unsteadiness = summed_over_runs(shares / np.sqrt(np.where(shares < 1, 1 - shares, 1)))
+        lone = np.bincount(places) == 1
+        return cls(np.log(data.sizes), values, summed_over_runs(pulls), unsteadiness, lone)
+
+    def mirrored(self) -> "LogMeans":
+        """The same curve against 1/size."""
+        covariance, unsteadiness = np.flip(self.covariance), np.flip(self.unsteadiness)
+        return LogMeans(
+            -self.log_sizes[::-1], self.values[::-1], covariance, unsteadiness, self.lone[::-1]
+        )
+
+    def less(self, values: Array) -> "LogMeans":
+        return replace(self, values=self.values - values)
+
+    def noise(self, weights: Array) -> tuple[float, float]:
+        """The variance of Σ weights·values, by the replicates, and its degrees of freedom."""
+        parts = weights**2 * self.covariance.diagonal()
         if parts.sum() == 0:
-            return Estimate(value, (value, value))
-        freedom = 1 / np.sum((parts / parts.sum()) ** 2 / self.freedom[used])
-        return _estimate(value, float(np.sqrt(parts.sum())), freedom)
+            return 0.0, np.inf
+        shares = parts / parts.sum()
+        variance = max(float(weights @ self.covariance @ weights), 0.0)
+        return variance, 1 / float(shares @ self.unsteadiness @ shares)
 
     def polynomial(self, degree: int) -> tuple[Estimate, Array]:
         """The leading coefficient of the least-squares polynomial, and the fitted values.
@@ -58,27 +76,80 @@ class LogMeans:
         Sizes weigh alike: weights from estimated variances would favour lucky low replicates.
         """
         design = np.vander(self.log_sizes - self.log_sizes.mean(), degree + 1)
-        fit = OLS(self.values, design).fit()
-        if self.replicated:
-            return self.combination(fit.model.pinv_wexog[0]), fit.fittedvalues
-        value = float(fit.params[0])
-        if fit.df_resid == 0:
-            return Estimate(value, None), fit.fittedvalues
+        solver = np.linalg.pinv(design)
+        weights, coefficients = solver[0], solver @ self.values
+        value, fitted = float(coefficients[0]), design @ coefficients
+        if not self.lone.any():
+            return estimate(value, *self.noise(weights)), fitted
+        if (freedom := len(fitted) - degree - 1) == 0:
+            return Estimate(value, None), fitted
         # Without replicates, the scatter about the curve is the only measure of noise.
-        error = float(max(fit.bse[0], fit.HC3_se[0]))
-        return _estimate(value, error, fit.df_resid), fit.fittedvalues
+        residuals, leverages = self.values - fitted, np.sum(design * solver.T, axis=1)
+        classical = weights @ weights * (residuals @ residuals) / freedom
+        hc3 = np.sum((weights * residuals / np.maximum(1 - leverages, 1e-12)) ** 2)
+        return estimate(value, max(classical, hc3), freedom), fitted
+
+    def each(self) -> list[Estimate]:
+        freedom = 1 / self.unsteadiness.diagonal()
+        return _estimates(self.values, self.covariance.diagonal(), freedom, self.lone)
+
+    def local_slopes(self) -> list[Estimate]:
+        own, unsteady = self.covariance.diagonal(), self.unsteadiness.diagonal()
+        both, steps = own[:-1] + own[1:], np.diff(self.log_sizes)
+        share = own[:-1] / np.maximum(both, TINY)
+        freedom = 1 / (
+            share**2 * unsteady[:-1]
+            + (1 - share) ** 2 * unsteady[1:]
+            + 2 * share * (1 - share) * self.unsteadiness.diagonal(1)
+        )
+        variances = np.maximum(both - 2 * self.covariance.diagonal(1), 0) / steps**2
+        unknown = self.lone[:-1] | self.lone[1:]
+        return _estimates(np.diff(self.values) / steps, variances, freedom, unknown)
 
 
-def _log_means(group: Array) -> tuple[float, Array]:
-    """The log of the mean, and the same (up to a constant) with each replicate left out."""
-    largest = group.max()
-    relative = group / largest
-    others = relative.sum() - relative
-    others[np.argmax(relative)] = np.delete(relative, np.argmax(relative)).sum()
-    left_out = np.log(np.maximum(others, np.finfo(float).tiny))
-    return float(np.log(largest) + np.log(relative.mean())), left_out
-
-
-def _estimate(value: float, error: float, freedom: float) -> Estimate:
-    half_width = float(student.ppf(0.975, freedom)) * error
+def estimate(value: float, variance: float, freedom: float, level: float = 0.95) -> Estimate:
+    half_width = float(stdtrit(freedom, (1 + level) / 2) * np.sqrt(variance))
     return Estimate(value, (value - half_width, value + half_width))
+
+
+def span(estimate: Estimate) -> Span:
+    """The interval, or the value alone where there is none."""
+    return estimate.ci or (estimate.value, estimate.value)
+
+
+def _estimates(values: Array, variances: Array, freedom: Array, unknown: Array) -> list[Estimate]:
+    half_widths = stdtrit(freedom, 0.975) * np.sqrt(variances)
+    return [
+        Estimate(value, None if lone else (value - half, value + half))
+        for value, half, lone in zip(values.tolist(), half_widths.tolist(), unknown, strict=True)
+    ]
+
+
+def _jackknife(
+    data: Replicates, blocks: Array, places: Array, shares: Array
+) -> tuple[Array, Array]:
+    """The log of each mean, and how far leaving out each block pulls it.
+
+    The pulls are scaled so that their squares add up to the variance. The jackknife follows the
+    skew of the replicates, which s²/(r·mean²) does not.
+    """
+    means = data.means
+    if (means <= 0).any():
+        j = int(np.argmax(means <= 0))
+        advice = (
+            "If these are scores, such as scikit-learn's neg_mean_squared_error, change their sign."
+            if (data.risks < 0).all()
+            else "More replicates may lift it above zero; or leave out that size as a whole."
+        )
+        raise InputError(
+            f"the mean risk at size {data.sizes[j]:.12g} is {means[j]:g}, and a log-log slope "
+            f"needs a positive mean at every size. {advice}"
+        )
+    own = np.bincount(blocks, data.risks / means[data.places]) / data.counts[places]
+    others = 1 - shares
+    left_out = np.divide(1 - own, others, out=np.ones_like(own), where=others > 0)
+    # Among zeros or negative values, a mean with one left out may have no log.
+    signed = np.bincount(data.places, data.risks <= 0) > 0
+    pulls = np.where(signed[places], left_out - 1, np.log(np.maximum(left_out, 1e-16)))
+    centres = np.bincount(places, others * pulls) / np.maximum(np.bincount(places, others), TINY)
+    return np.log(means), (pulls - centres[places]) * np.sqrt(others)

@@ -59,6 +59,7 @@ def test_a_bad_risk_names_its_size(bad):
         fit_rate(n, risks)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("replicates", [4, 30])
 def test_coverage_and_false_alarms(replicates):
     fits = [

@@ -1,0 +1,120 @@
+"""Where a curve is going: its slope over the last sizes, and whether it nears a floor."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from htlcheck.arrays import Array
+from htlcheck.rates.slopes import TINY, LogMeans, estimate, span
+from htlcheck.results import Estimate
+
+# Exact means too stray from a smooth curve, by a discrete spectrum or a rounded tuning. A short
+# stretch magnifies that, so every log mean is allowed this standard deviation beside its noise.
+WIGGLE = 0.04
+# A floor counts once it is this share of the risk at the last size.
+FLOOR_SHARE = 0.5
+FLOOR_LEVEL = 0.9
+SURE_LEVEL = 0.995
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """The slope over the last `count` sizes."""
+
+    count: int
+    slope: Estimate
+    #: Noise alone would hardly ever give this slope if the true one were below this.
+    surely_above: float
+
+
+@dataclass(frozen=True)
+class Tail:
+    curve: LogMeans
+
+    def stretch(self, share: float, level: float = 0.95) -> Stretch:
+        """The fewest last sizes that span this share of the range of log sizes, two at least."""
+        x = self.curve.log_sizes
+        count = max(2, 1 + int(np.sum(x > x[-1] - share * np.ptp(x) * (1 - 1e-3))))
+        centred = x[-count:] - x[-count:].mean()
+        weights = np.concatenate([np.zeros(len(x) - count), centred / (centred @ centred)])
+        slope = self._measure(weights, self.curve.values, WIGGLE, level)
+        strict = self._measure(weights, self.curve.values, 0.0, SURE_LEVEL)
+        return Stretch(count, slope, min(span(slope)[0], span(strict)[0]))
+
+    def floor(self, predicted: float) -> float | None:
+        """The level that the risk seems to settle at, if a floor explains it and the rate does not.
+
+        A power law plus a floor must beat both a straight line and the predicted power plus a
+        faster one, which bends the same way.
+        """
+        y, (floored, level) = self.curve.values, self._floored
+        if predicted >= 0 or not self._prefers(floored, self.curve.polynomial(1)[1], WIGGLE):
+            return None
+        lawful = _sum_of_powers(self.curve.log_sizes, y, predicted, 0.0)[0]
+        return level if self._prefers(floored, lawful, 0.0) else None
+
+    def _prefers(self, first: Array, second: Array, wiggle: float) -> bool:
+        """Whether the means are nearer the first curve, and too far its way for the second."""
+        way = first - second
+        moved = self._measure(way, self.curve.values - second, wiggle, FLOOR_LEVEL)
+        return span(moved)[0] > 0 and moved.value > way @ way / 2
+
+    def _measure(self, weights: Array, values: Array, wiggle: float, level: float) -> Estimate:
+        """Σ weights·values, with an interval for noise, for scatter beyond it, and for wiggle."""
+        curve = self.curve
+        if curve.lone.any():
+            noise, freedom, unexplained = 0.0, np.inf, self._scatter
+        else:
+            noise, freedom = curve.noise(weights)
+            # Noise alone seldom gives twice its own variance.
+            unexplained = self._scatter - 2 * float(curve.covariance.diagonal().mean())
+        reach = float(weights @ weights)
+        variance = noise + reach * max(unexplained, wiggle**2)
+        seen = reach * max(unexplained, 0.0)
+        doubt = noise**2 / freedom + seen**2 / max(len(values) - 3, 1)
+        freedom = variance**2 / doubt if doubt > TINY else np.inf
+        return estimate(float(weights @ values), variance, freedom, level)
+
+    @cached_property
+    def _floored(self) -> tuple[Array, float]:
+        return _sum_of_powers(self.curve.log_sizes, self.curve.values, 0.0, FLOOR_SHARE)
+
+    @cached_property
+    def _scatter(self) -> float:
+        """The variance about the best curve with one bend: a parabola, a corner or a floor."""
+        x, y = self.curve.log_sizes - self.curve.log_sizes.mean(), self.curve.values
+        if len(x) == 3:
+            return 0.0
+        corners = x[1 : -2 : 1 + len(x) // 32]
+        columns = np.vstack([y, x**2, np.maximum(x - corners[:, None], 0)])
+        columns -= columns.mean(axis=1, keepdims=True) + np.outer(columns @ x / (x @ x), x)
+        residuals, bends = columns[0], columns[1:]
+        explained = (bends @ residuals) ** 2 / np.maximum(np.sum(bends**2, axis=1), TINY)
+        least = min(residuals @ residuals - explained.max(), np.sum((y - self._floored[0]) ** 2))
+        return max(float(least), 0.0) / (len(x) - 3)
+
+
+def _sum_of_powers(x: Array, y: Array, slow: float, least_share: float) -> tuple[Array, float]:
+    """The log of the best A·n^fast + B·n^slow, and its slow term at the last size.
+
+    That term is at least `least_share` of the sum there. For each fast exponent on a grid, the
+    coefficients minimise the relative error, which is a linear problem.
+    """
+    back, drop = x - x[-1], y - y[-1]
+    second = np.exp(np.clip(slow * back - drop, -100, 100))
+    steepest = min(slow, 2 * drop[0] / back[0]) - 2
+    exponents = np.linspace(steepest, slow, 48, endpoint=False)
+    for _ in range(2):
+        fast = np.exp(np.clip(np.outer(exponents, back) - drop, -100, 100))
+        first = (1 - least_share) * fast + least_share * second
+        cross, first_sums = first @ second, first.sum(axis=1)
+        a = np.maximum(first_sums * (second @ second) - second.sum() * cross, 0)
+        b = np.maximum(second.sum() * np.sum(first**2, axis=1) - first_sums * cross, 0)
+        share = b / np.maximum(a + b, TINY)
+        misfits = np.log((1 - share[:, None]) * first + share[:, None] * second)
+        best = int(np.argmin(misfits.var(axis=1)))
+        step = exponents[1] - exponents[0]
+        exponents = np.linspace(exponents[best] - step, exponents[best] + step, 48)
+    fitted = y + misfits[best] - misfits[best].mean()
+    return fitted, float(np.exp(fitted[-1]) * (least_share + (1 - least_share) * share[best]))

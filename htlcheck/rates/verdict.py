@@ -1,0 +1,172 @@
+"""The verdict on a curve against a predicted exponent, and its reasons in words."""
+
+import math
+from dataclasses import dataclass
+
+from htlcheck.rates.slopes import span
+from htlcheck.rates.tail import Stretch
+from htlcheck.rates.trend import LIMITS, Trend
+from htlcheck.results import RateVerdict
+
+Judgement = tuple[RateVerdict, str]
+
+
+def judge(trend: Trend, predicted: float | None, tolerance: float) -> Judgement:
+    if predicted is None:
+        return "inconclusive", (
+            f"{_slope_is(trend)}; a verdict needs a predicted exponent to compare it with."
+        )
+    judgement = _Case(trend, trend.limit.sign * predicted, tolerance).judgement()
+    if trend.limit.sign < 0 or predicted <= 0 or trend.curve.log_sizes[-1] > 0:
+        return judgement
+    # These look like step sizes, for which a bound points the other way.
+    towards_zero = judge(Trend.of(trend.curve, LIMITS["zero"]), predicted, tolerance)
+    if judgement[0] == towards_zero[0] == "matches":
+        return judgement
+    return "inconclusive", (
+        f"{_slope_is(trend)}, against {predicted:.3f}, and the verdict depends on the direction. "
+        "No size is above 1: do the sizes tend to zero, as step sizes and bandwidths do? Then pass "
+        'limit="zero" (--limit zero). If they grow, give them in smaller units.'
+    )
+
+
+def _slope_is(trend: Trend) -> str:
+    return f"The slope is {trend.shown(trend.slope).value:.3f}"
+
+
+@dataclass(frozen=True)
+class _Case:
+    trend: Trend
+    #: In the trend's own terms, where lower is better.
+    predicted: float
+    tolerance: float
+
+    @property
+    def worst(self) -> float:
+        """The shallowest slope that still agrees with the prediction."""
+        return self.predicted + self.tolerance
+
+    def judgement(self) -> Judgement:
+        low, high = span(self.trend.slope)
+        if low > self.worst:
+            return self._too_shallow()
+        if objection := self._objection():
+            return objection
+        return self._undecided() if high > self.worst else self._passed()
+
+    def _too_shallow(self) -> Judgement:
+        trend, predicted = self.trend, self._show(self.predicted)
+        # The bend excuses the slope if, kept up over half the range again, it would reach the rate.
+        in_reach = min(trend.slope.value + trend.curvature.value, trend.tail.slope.value)
+        steepening = trend.steepening(self.predicted, self.tolerance)
+        if (steepening and in_reach <= self.worst) or self._meets(trend.tail):
+            return "inconclusive", (
+                f"{_slope_is(trend)}, shallower than {predicted}, but the curve is still "
+                f"steepening; {trend.limit.further} sizes would settle it.{self._log_hint()}"
+            )
+        return "violated", (
+            f"{_slope_is(trend)} over these sizes, and its whole interval is shallower than "
+            f"{predicted} by more than {self.tolerance:g}.{self._floor_hint() or self._log_hint()}"
+        )
+
+    def _objection(self) -> Judgement | None:
+        """What the tail has against a pass, whatever the average slope."""
+        trend, predicted = self.trend, self._show(self.predicted)
+        stretches = [trend.tail, *trend.ends]
+        recovers = self._meets(stretches[-1])
+        for stretch in stretches:
+            # One step alone is too little to condemn a rate.
+            if stretch.count > 2 and stretch.surely_above > self.worst and not recovers:
+                return "violated", (
+                    f"{self._tail_is(stretch)}, shallower than {predicted} by more than "
+                    f"{self.tolerance:g}: the rate fails over these sizes.{self._floor_hint()}"
+                )
+        for stretch in stretches:
+            if stretch.slope.value > self.worst and span(stretch.slope)[0] > self.predicted:
+                return "inconclusive", (
+                    f"{self._tail_is(stretch)}, shallower than {predicted}; more replicates or "
+                    f"{trend.limit.further} sizes would settle it.{self._floor_hint()}"
+                )
+        if (level := trend.floor(self.predicted)) is not None:
+            return "inconclusive", (
+                f"{_slope_is(trend)} on average, but the curve is flattening more than "
+                f"{predicted} explains; {trend.limit.further} sizes would settle it."
+                f"{_floor_advice(level)}"
+            )
+        return None
+
+    def _undecided(self) -> Judgement:
+        low, high = span(self.trend.slope)
+        # The interval narrows with the root of the number of replicates.
+        factor = ((high - low) / 2 / max(abs(self.trend.slope.value - self.worst), 1e-12)) ** 2
+        more = f"about {math.ceil(2 * factor)} times the" if factor < 500 else "many more"
+        return "inconclusive", (
+            f"{_slope_is(self.trend)}, and its interval straddles the limit "
+            f"{self._show(self.worst)}; {more} replicates, or a wider range of sizes, would settle "
+            f"it.{self._log_hint()}"
+        )
+
+    def _passed(self) -> Judgement:
+        (low, high), predicted = span(self.trend.slope), self._show(self.predicted)
+        # A gap that three decimals do not show is not worth a word.
+        excluded = not low - 5e-4 <= self.predicted <= high + 5e-4
+        if low < self.predicted - self.tolerance:
+            return "within_bound", (
+                f"{_slope_is(self.trend)}, no shallower than {predicted} allows and perhaps "
+                "steeper, which an upper bound permits."
+            )
+        aside = f" The interval excludes {predicted} itself.{self._log_hint()}" if excluded else ""
+        return "matches", (
+            f"{_slope_is(self.trend)}, and its whole interval is within {self.tolerance:g} of "
+            f"{predicted}.{aside}"
+        )
+
+    def _meets(self, stretch: Stretch) -> bool:
+        return span(stretch.slope)[1] <= self.worst
+
+    def _tail_is(self, stretch: Stretch) -> str:
+        if self.predicted >= 0:
+            state = "grows faster"
+        elif span(stretch.slope)[0] > 0:
+            state = "rises"
+        elif stretch.slope.value > self.predicted / 2:
+            state = "levels off, as if it had stopped falling"
+        else:
+            state = "falls more slowly"
+        return (
+            f"{_slope_is(self.trend)} on average, but at the {stretch.count} "
+            f"{self.trend.limit.last} sizes the risk {state}: the slope there is "
+            f"{self._show(stretch.slope.value)}"
+        )
+
+    def _floor_hint(self) -> str:
+        tail = self.trend.tail.slope
+        is_level = self.predicted / 2 < tail.value and span(tail)[0] <= 0
+        if self.predicted >= 0 or not is_level:
+            return ""
+        return _floor_advice(self.trend.floor(self.predicted))
+
+    def _log_hint(self) -> str:
+        if span(self.trend.slope)[0] <= self.predicted:
+            return ""
+        if (power := self.trend.log_power(self.predicted)) is None:
+            return ""
+        return f" {log_advice(self.trend, power)}"
+
+    def _show(self, slope: float) -> str:
+        return f"{self.trend.limit.sign * slope:.3f}"
+
+
+def _floor_advice(level: float | None) -> str:
+    seen = "" if level is None else f" It looks like a power law over a floor of about {level:.2g}."
+    return (
+        f"{seen} If the risk includes a known irreducible error, such as the noise's variance, "
+        "subtract it with floor (--floor)."
+    )
+
+
+def log_advice(trend: Trend, power: float) -> str:
+    return (
+        f"A further factor ({trend.limit.log})^{power:.2f} would explain the gap; if the bound has "
+        "one, state it with log_power (--log-power)."
+    )
