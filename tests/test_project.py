@@ -12,7 +12,7 @@ import pytest
 
 import htlcheck
 from htlcheck.claims.ledger import LEDGER
-from htlcheck.sweeps import study
+from htlcheck.sweeps.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = re.findall(r"^\| `(.*?)` \|", (ROOT / "examples/README.md").read_text("utf-8"), re.M)
@@ -58,13 +58,17 @@ def test_imports_point_one_way():
                 assert LAYERS.index(node.module.split(".")[1]) <= LAYERS.index(layer), path
 
 
+def subclasses(base):
+    return [each for child in base.__subclasses__() for each in (child, *subclasses(child))]
+
+
 def test_the_docs_name_every_claim_key_and_export():
     def page(name):
         return (ROOT / "docs" / name).read_text("utf-8")
 
     for claim in LEDGER.values():
         assert re.search(rf"\| `{claim.id}` \|.*\b{claim.expected}\b", page("claims.md")), claim.id
-    keys = {key for table in study.Table.__subclasses__() for key in table.model_fields}
+    keys = {key for table in subclasses(Settings) for key in table.model_fields}
     assert not {key for key in keys if f"`{key}`" not in page("study-format.md")}
     assert not {name for name in htlcheck.__all__ if f"`{name}" not in page("reference.md")}
 

@@ -15,7 +15,6 @@ from htlcheck.claims.strategies import fractions, powers
 from htlcheck.claims.topics import DU_THEOREM_4
 from htlcheck.problems.functions import RoughFunction
 from htlcheck.problems.problem import Problem
-from htlcheck.sweeps.theory import tuning_exponent
 from htlcheck.transformations.builtin import NonTransfer
 
 SOURCE, AUXILIARY = RoughFunction(0.3), RoughFunction(0.8, pattern=1)
@@ -63,7 +62,7 @@ def _risks(
     draws: int,
 ) -> tuple[Array, Array]:
     """For each draw, the excess risk of the selected candidate and that of the best one."""
-    stage = impl.smoother(0.25 * n_ta ** tuning_exponent("ks", AUXILIARY.smoothness, 1))
+    stage = impl.smoother(0.25 * n_ta ** (-1 / (2 * AUXILIARY.smoothness + 1)))
     candidates = [impl.non_transfer(), *map(impl.offset, ALPHAS)]
     selected, best = np.empty((2, draws))
     for draw in range(draws):

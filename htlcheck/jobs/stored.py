@@ -14,8 +14,8 @@ from htlcheck.errors import InputError, require_choice
 from htlcheck.jobs.experiments import recipe_measures
 from htlcheck.jobs.outcome import Outcome
 from htlcheck.jobs.session import open_session
-from htlcheck.jobs.studies import Agenda
 from htlcheck.jobs.transformation import load_transformation
+from htlcheck.jobs.workplan import WorkPlan
 from htlcheck.limits import MAX_SIZE
 from htlcheck.results import FORMAT
 from htlcheck.sweeps.loading import built_in_studies
@@ -44,22 +44,22 @@ def replay(
     Python have no file to be loaded from: pass the object again as `defined`.
     """
     results, recipe = _last_run(Path(out))
-    agenda = Agenda(results["seed"] or 0, results["quick"])
+    work = WorkPlan(results["seed"] or 0, results["quick"])
     if isinstance(defined, Study):
-        agenda.add_study(defined)
-    agenda.add_claims([defined] if isinstance(defined, Claim) else recipe.get("claims", []))
+        work.add_study(defined)
+    work.add_claims([defined] if isinstance(defined, Claim) else recipe.get("claims", []))
     for reference in recipe.get("studies", []):
-        agenda.add_study(reference)
+        work.add_study(reference)
     if "check" in recipe:
-        agenda.add_study(study_for(load_transformation(recipe["check"][0]), recipe["check"][1]))
+        work.add_study(study_for(load_transformation(recipe["check"][0]), recipe["check"][1]))
     if not recipe and defined is None:
         for study in results["studies"]:
             if study["name"] in built_in_studies():
-                agenda.add_study(study["name"])
-    measures: dict[str, Measure] = {plan.id: plan.simulation for plan in agenda.plans}
-    measures.update(recipe_measures(recipe, agenda.seed, agenda.quick))
+                work.add_study(study["name"])
+    measures: dict[str, Measure] = {plan.id: plan.simulation for plan in work.plans}
+    measures.update(recipe_measures(recipe, work.seed, work.quick))
     witnesses = {claim["id"]: claim["witness"] for claim in results["claims"]}
-    claims = {**LEDGER, **{claim.id: claim for claim in agenda.claims}}
+    claims = {**LEDGER, **{claim.id: claim for claim in work.claims}}
     available = [*measures, *(name for name in witnesses if name in claims)]
     if not available:
         raise InputError(f"the last run in {out} has nothing that can be loaded again to replay")

@@ -7,7 +7,8 @@ from htlcheck.engine.runner import Progress
 from htlcheck.inputs.code import CodeLoader
 from htlcheck.jobs.outcome import Outcome, build_report, command_line
 from htlcheck.jobs.session import open_session
-from htlcheck.jobs.studies import Agenda, located_code
+from htlcheck.jobs.studies import located_code
+from htlcheck.jobs.workplan import WorkPlan
 from htlcheck.rates.records import Record
 from htlcheck.sweeps.tailored import study_for
 from htlcheck.transformations.base import Transformation, require_transformation
@@ -36,16 +37,16 @@ def run_check(
     G = load_transformation(transformation) if isinstance(transformation, str) else transformation
     require_transformation(G).require_callable()
     report = check_transformation(G, seed=seed, noise_sd=noise_sd)
-    agenda, recipe = Agenda(seed, quick), {}
+    work, recipe = WorkPlan(seed, quick), {}
     command = f"htlcheck.run_check({G.name}, noise_sd={noise_sd}, quick={quick}, seed={seed})"
     if report.passed:
-        agenda.add_study(study_for(G, report["bias"].constants["noise_sd"]))
+        work.add_study(study_for(G, report["bias"].constants["noise_sd"]))
     if isinstance(transformation, str):
         command = command_line("check", transformation, noise_sd=noise_sd, quick=quick, seed=seed)
         if report.passed:
             recipe = {"check": [located_code(transformation), report["bias"].constants["noise_sd"]]}
     with open_session(out, jobs, progress=progress) as session:
-        parts, rows = agenda.carry_out(session.runner)
+        parts, rows = work.run(session.runner)
         if not report.passed:
             parts["notes"].append("No rates were measured: the theorems need these assumptions.")
         title = f"{G.name}, for a in {list(G.a_range)} and b in {list(G.b_range)}"

@@ -1,14 +1,11 @@
 """Finding and reading study files, with errors that name the file and the key."""
 
-import re
 import tomllib
 from pathlib import Path
-from typing import Any
-
-from pydantic import ValidationError
 
 from htlcheck.errors import InputError, suggestion
 from htlcheck.inputs.code import PACKAGE, CodeLoader
+from htlcheck.sweeps.settings import StudyError, code_from, faults
 from htlcheck.sweeps.study import Study
 
 MAX_FILE_BYTES = 1_000_000
@@ -46,27 +43,7 @@ def load_study(reference: str | Path) -> Study:
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: this is not valid TOML: {error}") from None
     try:
-        return Study.model_validate(
-            {"name": path.stem, **document}, context=CodeLoader(path.parent)
-        )
-    except ValidationError as error:
-        raise InputError("\n".join(f"{path}: {_fault(each)}" for each in error.errors())) from None
-
-
-def _fault(error: Any) -> str:
-    steps = (f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in error["loc"])
-    key, context = "".join(steps).lstrip("."), error.get("ctx", {})
-    if error["type"] == "value_error":
-        message = str(context["error"])
-    elif error["type"] == "literal_error":
-        valid = re.findall(r"'([^']*)'", context["expected"])
-        message = f"unknown value {error['input']!r}; {suggestion(str(error['input']), valid)}"
-    elif error["type"] == "less_than_equal":
-        message = f"{error['input']} is past the limit of {context['le']:,.0f}"
-    elif error["type"] == "missing":
-        message = "this key is required"
-    elif error["type"] == "model_type":
-        message = f"expected a table, got {error['input']!r}"
-    else:
-        message = f"{error['msg']}, got {error['input']!r:.80}"
-    return f"{key}: {message}" if key else message
+        with code_from(CodeLoader(path.parent)):
+            return Study(**{"name": path.stem, **document})
+    except StudyError as error:
+        raise InputError("\n".join(f"{path}: {fault}" for fault in faults(error))) from None

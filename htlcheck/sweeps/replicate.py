@@ -1,68 +1,76 @@
-"""One replicate of a sweep: draw the samples, run Algorithm 1, integrate the error."""
+"""One replicate of Algorithm 1: draw the samples, fit, and integrate the error."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
-
-from sklearn.base import clone
 
 from htlcheck.arrays import Array
 from htlcheck.engine.seeding import global_generators_seeded, stream
 from htlcheck.errors import InputError
-from htlcheck.estimators.ridge import KernelRidge
-from htlcheck.estimators.smoother import KernelSmoother
 from htlcheck.estimators.transfer import TransferRegressor
 from htlcheck.problems.problem import INTEGRATION_POINTS, Problem, squared_distance
+from htlcheck.sweeps.stages import Stage
+from htlcheck.sweeps.sweep import Simulation
+
+POINTS_PER_SECOND = 1.2e7
 
 
 @dataclass(frozen=True)
-class Stage:
-    """A regressor, and the parameters that follow the size of its sample."""
+class SampleSize:
+    """factor·size^power, rounded up."""
 
-    prototype: Any
-    schedule: dict[str, Callable[[int], Any]]
+    factor: float = 1.0
+    power: float = 1.0
 
-    def at(self, n: int) -> Any:
-        return clone(self.prototype).set_params(**{k: rule(n) for k, rule in self.schedule.items()})
+    def __call__(self, size: int) -> int:
+        return math.ceil(self.factor * size**self.power)
 
-    @property
-    def is_ours(self) -> bool:
-        """Our estimators ignore the order of the rows; a user's might not."""
-        return type(self.prototype) in (KernelSmoother, KernelRidge)
+
+def fixed(n: int) -> SampleSize:
+    return SampleSize(n, 0.0)
 
 
 @dataclass(frozen=True)
-class Simulation:
-    """Everything that decides a sweep's rows, and nothing else, so that they can be reused."""
+class Procedure:
+    """How a kind of sweep uses Algorithm 1. With n_so = 0 the source is the true one."""
 
+    n_so: SampleSize = SampleSize(0.0)
+    n_ta: SampleSize = SampleSize()
+    #: If not, the target's labels are fitted as they are.
+    transfers: bool = True
+    #: Also fit with the true source, and measure the distance to that fit: the source's term.
+    splits: bool = False
+    #: That term is the risk.
+    paired: bool = False
+
+
+@dataclass(frozen=True)
+class AlgorithmSimulation(Simulation):
     problem: Problem
-    kind: str
+    procedure: Procedure
     source_stage: Stage
     target_stage: Stage
     #: For smoothing the target's labels before they are inverted.
     calibration_stage: Stage | None
     labels: str
     noise_variance: float | None
-    fixed_size: int | None
-    paired: bool
-    growth: float
-    n_so_factor: float
     seed: int
 
-    def sample_sizes(self, size: int) -> tuple[int, int]:
-        """(n_so, n_ta). With n_so = 0 the source is the true one, or is not used."""
-        if self.kind == "n_so":
-            return size, self.fixed_size or 0
-        if self.kind == "joint":
-            return size, size
-        if self.kind == "coupled":
-            return math.ceil(self.n_so_factor * size**self.growth), size
-        return self.fixed_size or 0, size
-
     def points(self, size: int) -> int:
-        """The cost of a replicate. Counting points, not seconds, keeps allocations reproducible."""
-        return sum(self.sample_sizes(size)) + 8 * INTEGRATION_POINTS
+        return self.procedure.n_so(size) + self.procedure.n_ta(size) + 8 * INTEGRATION_POINTS
+
+    def seconds(self, size: int) -> float:
+        # A user's estimator may be slow at any size, so its replicates are stored one by one.
+        ours = self.source_stage.is_ours and self.target_stage.is_ours
+        return self.points(size) / POINTS_PER_SECOND + (0.0 if ours else 0.25)
+
+    def largest_sample(self, size: int) -> int:
+        return max(self.procedure.n_so(size), self.procedure.n_ta(size))
+
+    def memory(self, size: int) -> float:
+        d, procedure = self.problem.dimension, self.procedure
+        of_source = self.source_stage.memory(procedure.n_so(size), d)
+        return of_source + self.target_stage.memory(procedure.n_ta(size), d)
 
     def __call__(self, size: int, replicate: int) -> dict[str, Any]:
         with global_generators_seeded(stream(self.seed, size, replicate, "global")):
@@ -72,12 +80,12 @@ class Simulation:
         return values
 
     def _measure(self, size: int, replicate: int) -> dict[str, Any]:
-        problem = self.problem
-        n_so, n_ta = self.sample_sizes(size)
+        problem, procedure = self.problem, self.procedure
+        n_so, n_ta = procedure.n_so(size), procedure.n_ta(size)
         points = problem.integration_points(stream(self.seed, size, replicate, "integration"))
         rng = stream(self.seed, size, replicate, "target")
         X, y = problem.target_sample(rng, n_ta, self.target_stage.is_ours)
-        if self.kind == "target-only":
+        if not procedure.transfers:
             model = self.target_stage.at(n_ta).fit(X, y)
             return {"risk": problem.excess_risk(model.predict, points), **_empty(points, model)}
         if n_so == 0:
@@ -91,10 +99,10 @@ class Simulation:
         model = self._transfer(source, X, y)
         predictions = model.predict(points)
         values = {"risk": squared_distance(predictions, problem.true_target(points))}
-        if self.kind != "joint":
+        if procedure.splits:
             with_true_source = self._transfer(problem.true_source, X, y).predict(points)
             values["source_term"] = squared_distance(predictions, with_true_source)
-        if self.kind == "n_so" and self.paired:
+        if procedure.paired:
             values["risk"] = values["source_term"]
             values["source_risk"] = squared_distance(
                 source.predict(points), problem.true_source(points)

@@ -42,7 +42,7 @@ def study_for(G: Transformation, noise_sd: float) -> Study:
             ],
         }
     )
-    return study if uses_source(study) else study.model_copy(update={"sweeps": study.sweeps[:1]})
+    return study if uses_source(G) else study.model_copy(update={"sweeps": study.sweeps[:1]})
 
 
 def _fitted_into(bounds: Range, share: float, smoothness: float, pattern: int) -> dict[str, Any]:

@@ -1,0 +1,191 @@
+"""The kinds of sweep. A new one is a subclass of `Sweep`, listed in `ALL`."""
+
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+from pydantic import model_validator
+
+from htlcheck.engine.workload import Row
+from htlcheck.errors import InputError
+from htlcheck.rates.inference import RateFit, slope_difference
+from htlcheck.sweeps import theory
+from htlcheck.sweeps.algorithm import AlgorithmSweep
+from htlcheck.sweeps.replicate import Procedure, SampleSize, fixed
+from htlcheck.sweeps.specs import Setup
+from htlcheck.sweeps.sweep import Statement, Sweep
+
+ORACLE_EXCESS = r"\mathbb{E}\,\|\tilde f_{\mathrm{ta}} - f_{\mathrm{ta}}\|^2"
+SOURCE_TERM = r"\mathbb{E}\,\|\hat f_{\mathrm{ta}} - \tilde f_{\mathrm{ta}}\|^2"
+# A constant floor that is this share of the risk flattens the local slope by the same share.
+FLOOR_SHARE = 0.25
+
+
+def _source_share(rows: list[Row]) -> float:
+    """The source's term over the risk, at the largest size."""
+    largest = [row.values for row in rows if row.cell.size == rows[-1].cell.size]
+    return min(1.0, sum(v["source_term"] for v in largest) / sum(v["risk"] for v in largest))
+
+
+class TargetSizeSweep(AlgorithmSweep):
+    """n_ta grows, and the source is the true one or has a fixed sample."""
+
+    kind: str = "n_ta"
+    size_keys = ("n_so",)
+
+    def procedure(self, setup: Setup) -> Procedure:
+        return Procedure(n_so=fixed(self.n_so or 0), splits=self.n_so is not None)
+
+    def derived_exponent(self, setup: Setup) -> float | None:
+        return self.term_exponents(setup)[1]
+
+    def statement(self, setup: Setup) -> Statement:
+        if self.n_so is None:
+            setting = "The auxiliary term alone: Algorithm 1 is given the true source."
+            return self.excess_statement(setup, setting, "w", symbol=ORACLE_EXCESS)
+        setting = (
+            f"The whole algorithm, with the source estimated from n_so = {self.n_so:,} points."
+        )
+        return self.excess_statement(setup, setting, "w")
+
+    def floor(self, rows: list[Row], fit: RateFit) -> str | None:
+        if self.n_so is None or (share := _source_share(rows)) <= FLOOR_SHARE:
+            return None
+        return (
+            f"This sweep has hit the source term's floor: at the largest n_ta the source's error "
+            f"is {share:.0%} of the risk, and more target data cannot lower it. Remove n_so to "
+            "use the true source, raise it, or use a 'coupled' sweep."
+        )
+
+
+class SourceSizeSweep(AlgorithmSweep):
+    """n_so grows, and the target's sample is fixed."""
+
+    kind: str = "n_so"
+    size_keys = ("n_ta", "paired")
+
+    @model_validator(mode="after")
+    def _has_target_size(self) -> Self:
+        if self.n_ta is None:
+            raise ValueError("a sweep of kind 'n_so' needs the fixed target size `n_ta`")
+        return self
+
+    def procedure(self, setup: Setup) -> Procedure:
+        if not theory.uses_source(setup.transformation):
+            raise InputError(
+                f"{setup.transformation.name} ignores the source, so n_so has no effect"
+            )
+        return Procedure(SampleSize(), fixed(self.n_ta or 0), splits=True, paired=self.paired)
+
+    def derived_exponent(self, setup: Setup) -> float | None:
+        return self.term_exponents(setup)[0]
+
+    def statement(self, setup: Setup) -> Statement:
+        setting = f"The whole algorithm's excess risk at n_ta = {self.n_ta:,}."
+        whole = self.excess_statement(setup, setting, r"\mathrm{so}", "n_so")
+        if not self.paired:
+            return whole
+        setting = (
+            "The source's term alone: the distance to the fit that has the true source, "
+            f"on the same n_ta = {self.n_ta:,} target points."
+        )
+        return replace(whole, setting=setting, risk_name="source's term", risk_symbol=SOURCE_TERM)
+
+    def floor(self, rows: list[Row], fit: RateFit) -> str | None:
+        if self.paired:
+            return self._repair(rows, fit)
+        if (share := 1 - _source_share(rows)) <= FLOOR_SHARE:
+            return None
+        return (
+            f"This sweep has hit the auxiliary term's floor: at the largest n_so that term is "
+            f"{share:.0%} of the risk, and more source data cannot lower it. Set "
+            "paired = true to measure the source's term alone, or use a 'joint' sweep."
+        )
+
+    def _repair(self, rows: list[Row], fit: RateFit) -> str | None:
+        sizes, term, own = np.array(
+            [(row.cell.size, row.values["risk"], row.values["source_risk"]) for row in rows]
+        ).T
+        if own.min() <= 0:
+            return None
+        drift = slope_difference(sizes, term, own)
+        if drift.ci is None or drift.ci[0] <= fit.tolerance / 2:
+            return None
+        return (
+            "The second stage repairs coarse source error, which acts like a floor on this sweep: "
+            f"it makes the slope shallower than the source's own by {drift.value:.2f}. Lower n_ta "
+            f"from {self.n_ta}, or start at a larger n_so, so that the source is resolved far more "
+            "finely than the auxiliary function."
+        )
+
+
+class JointSweep(AlgorithmSweep):
+    """Both samples have the same size."""
+
+    kind: str = "joint"
+
+    def procedure(self, setup: Setup) -> Procedure:
+        return Procedure(n_so=SampleSize())
+
+    def derived_exponent(self, setup: Setup) -> float | None:
+        return self.sum_exponent(setup, growth=1.0)
+
+    def statement(self, setup: Setup) -> Statement:
+        setting = (
+            "The whole algorithm with n_so = n_ta = n, where the rougher function sets the rate."
+        )
+        return self.excess_statement(setup, setting, r"\mathrm{ta}", "n")
+
+
+class CoupledSweep(AlgorithmSweep):
+    """n_so is a power of n_ta: by default the one at which both terms fall alike."""
+
+    kind: str = "coupled"
+    size_keys = ("growth", "n_so_factor")
+
+    def procedure(self, setup: Setup) -> Procedure:
+        return Procedure(n_so=SampleSize(self.n_so_factor, self._growth(setup)), splits=True)
+
+    def derived_exponent(self, setup: Setup) -> float | None:
+        return self.sum_exponent(setup, self._growth(setup))
+
+    def statement(self, setup: Setup) -> Statement:
+        factor = "" if self.n_so_factor == 1 else f"{self.n_so_factor:g}·"
+        setting = (
+            "The whole algorithm, with the source estimated from "
+            f"n_so = {factor}n_ta^{self._growth(setup):.2f} points."
+        )
+        return self.excess_statement(setup, setting, "w")
+
+    def _growth(self, setup: Setup) -> float:
+        if self.growth:
+            return self.growth
+        source, auxiliary = self.term_exponents(setup)
+        if not source or not auxiliary:
+            raise InputError("give `growth`, or the smoothness of both functions")
+        return max(1.0, auxiliary / source)
+
+
+class TargetOnlySweep(AlgorithmSweep):
+    """No transfer."""
+
+    kind: str = "target-only"
+
+    def procedure(self, setup: Setup) -> Procedure:
+        return Procedure(transfers=False)
+
+    def derived_exponent(self, setup: Setup) -> float | None:
+        return theory.risk_exponent(self.target_smoothness(setup), setup.problem.dimension)
+
+    def statement(self, setup: Setup) -> Statement:
+        setting = "No transfer: one fit to the target sample, tuned for the target's smoothness."
+        return self.excess_statement(setup, setting, r"\mathrm{ta}")
+
+
+ALL: list[type[Sweep]] = [
+    TargetSizeSweep,
+    SourceSizeSweep,
+    JointSweep,
+    CoupledSweep,
+    TargetOnlySweep,
+]

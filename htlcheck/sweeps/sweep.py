@@ -1,0 +1,124 @@
+"""What every kind of sweep has, and what each must provide."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from htlcheck import limits
+from htlcheck.engine.workload import Row
+from htlcheck.rates.inference import MIN_SIZES, RateFit
+from htlcheck.results import Rate, RateVerdict
+from htlcheck.sweeps.settings import Positive, Settings, Size
+from htlcheck.sweeps.specs import Setup
+
+
+class Simulation(ABC):
+    """Everything that decides a sweep's rows, and nothing else, so that they can be reused."""
+
+    @abstractmethod
+    def __call__(self, size: int, replicate: int) -> dict[str, Any]:
+        """One replicate's values, among them its "risk"."""
+
+    @abstractmethod
+    def points(self, size: int) -> int:
+        """The cost of a replicate. Counting points, not seconds, keeps allocations reproducible."""
+
+    @abstractmethod
+    def seconds(self, size: int) -> float:
+        """A guess at a replicate's time, by which cheap ones are sent to workers together."""
+
+    def largest_sample(self, size: int) -> int:
+        return size
+
+    def memory(self, size: int) -> float:
+        """The bytes that a replicate is known to need."""
+        return 0.0
+
+
+@dataclass(frozen=True)
+class Statement:
+    """What a sweep tests: in words, and as the left side and exponent of a bound in LaTeX."""
+
+    setting: str
+    size_name: str = "n"
+    risk_name: str = "risk"
+    risk_symbol: str = r"\mathrm{risk}"
+    exponent_symbol: str = ""
+
+
+@dataclass(frozen=True)
+class Caveat:
+    """A warning on a sweep's rows, and what it does to the verdict."""
+
+    text: str
+    #: The design cannot test the statement, so a shallow slope is no violation.
+    excuses: bool = False
+
+
+class SizeRange(Settings):
+    start: Size
+    stop: Size
+    factor: Annotated[float, Field(ge=1.01, le=limits.MAX_SIZE)] = 2.0
+
+
+def _sizes(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    span = SizeRange.model_validate(value)
+    sizes: list[int] = []
+    size = float(span.start)
+    while round(size) <= span.stop and len(sizes) <= limits.MAX_SIZES:
+        sizes.append(round(size))
+        size *= span.factor
+    return sorted(set(sizes))
+
+
+def _distinct(sizes: list[int]) -> list[int]:
+    if len(set(sizes)) < len(sizes):
+        raise ValueError("a size is listed twice; use `replicates` to repeat one")
+    return sorted(sizes)
+
+
+class Precision(Settings):
+    half_width: Positive
+    budget: Annotated[float, Field(gt=0, le=limits.MAX_POINTS)]
+    pilot: Annotated[int, Field(ge=3, le=1000)] = 8
+
+
+class Sweep(Settings, ABC):
+    """The keys of every [[sweeps]] table. A subclass is a kind, named by its default `kind`."""
+
+    name: Annotated[str, Field(min_length=1)]
+    kind: str
+    sizes: Annotated[
+        list[Size],
+        Field(min_length=MIN_SIZES, max_length=limits.MAX_SIZES),
+        BeforeValidator(_sizes),
+        AfterValidator(_distinct),
+    ]
+    replicates: Annotated[int, Field(ge=2, le=limits.MAX_REPLICATES)] = 16
+    precision: Precision | None = None
+    predicted: float | None = None
+    log_power: float = 0.0
+    tolerance: Annotated[float, Field(ge=0)] = 0.05
+    expected: RateVerdict = "within_bound"
+    description: str = ""
+
+    @abstractmethod
+    def simulation(self, setup: Setup, seed: int) -> Simulation: ...
+
+    @abstractmethod
+    def statement(self, setup: Setup) -> Statement: ...
+
+    def derived_exponent(self, setup: Setup) -> float | None:
+        """What theory predicts where `predicted` is not given."""
+        return None
+
+    def caveats(self, setup: Setup, rows: list[Row], fit: RateFit) -> list[Caveat]:
+        return []
+
+    def with_details(self, rate: Rate, setup: Setup, rows: list[Row]) -> Rate:
+        """The record, with what else this kind measured."""
+        return rate
