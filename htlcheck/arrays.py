@@ -28,6 +28,14 @@ def in_blocks(function: Callable[[Any], Array], rows: Any, entries_per_row: int)
     return answer
 
 
+def sorted_with_order(x: Array) -> tuple[Array, Array]:
+    """A sorted copy of x, and the index that sorts it."""
+    if np.all(x[:-1] <= x[1:]):
+        return x.copy(), np.arange(len(x))
+    order = np.argsort(x)
+    return x[order], order
+
+
 def require_memory(needed_bytes: float, what: str, remedy: str) -> None:
     available = psutil.virtual_memory().available
     if needed_bytes > available:

@@ -23,7 +23,17 @@ SMOOTHING_KERNELS: dict[str, Callable[[float], float]] = {
 
 
 def ridge_kernel(name: str, gamma: float = 1.0) -> Kernel:
+    def matern32(x: Array, z: Array) -> float:
+        r = np.sqrt(3) * gamma * np.linalg.norm(x - z)
+        return (1 + r) * np.exp(-r)
+
+    def matern52(x: Array, z: Array) -> float:
+        r = np.sqrt(5) * gamma * np.linalg.norm(x - z)
+        return (1 + r + r**2 / 3) * np.exp(-r)
+
     kernels: dict[str, Kernel] = {
+        "matern32": matern32,
+        "matern52": matern52,
         "rbf": lambda x, z: np.exp(-gamma * np.sum((x - z) ** 2)),
         "laplacian": lambda x, z: np.exp(-gamma * np.sum(np.abs(x - z))),
         "brownian": lambda x, z: float(np.prod(np.minimum(x, z))),

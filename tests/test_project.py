@@ -20,6 +20,7 @@ LAYERS = [
     "errors",
     "limits",
     "arrays",
+    "compiled",
     "results",
     "report",
     "inputs",

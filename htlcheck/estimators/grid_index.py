@@ -7,20 +7,27 @@ outlier or a cluster does not put all points into one cell.
 import math
 
 import numpy as np
-from numba import njit
 
 from htlcheck.arrays import Array
-from htlcheck.estimators.smoothing_kernels import BOX, EPANECHNIKOV, kernel_weight
+from htlcheck.compiled import compiled
+from htlcheck.estimators.smoothing_kernels import SmoothingKernel
+from htlcheck.estimators.windows import add_rows, kernel_weight, store_means, weighted_table
 
 AXES = 3
 POINTS_PER_CELL = 4
 CELLS_PER_BANDWIDTH = 6
+#: A relative margin that no rounding of a distance crosses.
+SLACK = 1e-12
 
 
 class GridIndex:
-    def __init__(self, X: Array, y: Array, bandwidth: float, kernel: int) -> None:
+    def __init__(
+        self, X: Array, Y: Array, weights: Array | None, bandwidth: float, kernel: SmoothingKernel
+    ) -> None:
         self.bandwidth = bandwidth
         self.kernel = kernel
+        # A power of two near 1/h rescales without rounding, so squares cannot overflow.
+        self.scale = math.ldexp(1.0, min(1000, -math.frexp(bandwidth)[1]))
         sample = np.sort(X[:: max(1, len(X) // 2048)], axis=0)
         widest = np.argsort(sample[-1] - sample[0], kind="stable")[-AXES:]
         per_axis = max(1, round((len(X) / POINTS_PER_CELL) ** (1 / len(widest))))
@@ -28,29 +35,34 @@ class GridIndex:
         missing = AXES - len(widest)
         self.axes = np.concatenate([np.zeros(missing, dtype=widest.dtype), widest])
         self.lines = (*[np.empty(0)] * missing, *lines)
-        self.starts, self.order = _bucket(np.array(X, order="C"), self.axes, self.lines)
-        self.columns = np.take(X.T, self.order, axis=1)
-        self.y = y[self.order]
+        self.starts, order = _bucket(self._cells(X), math.prod(len(own) + 1 for own in lines))
+        self.order = order
+        self.coordinates = np.take(X.T, order, axis=1)
+        self.table = weighted_table(Y, weights, order)
 
-    def window_means(self, queries: Array) -> Array:
-        """The weighted mean of each window, or NaN where it is empty."""
-        return self._means(queries, leave_out=False)
-
-    def is_empty(self, queries: Array) -> Array:
-        return np.isnan(self.window_means(queries))
+    def window_means(self, queries: Array, leave_out: bool = False) -> Array:
+        """The weighted means of each window, or NaN where it is empty."""
+        # Neighbouring queries share rows of the table, which then stay in the processor's cache.
+        order = np.argsort(self._cells(queries))
+        return _query(
+            self.coordinates, self.table, self.axes, self.lines, self.starts, self.bandwidth,
+            self.scale, self.kernel, np.array(queries, order="C"), order, leave_out,
+        )  # fmt: skip
 
     def leave_one_out(self) -> Array:
-        means = np.empty(len(self.y))
-        means[self.order] = self._means(self.columns.T, leave_out=True)
+        means = np.empty((len(self.table), self.table.shape[1] - 1))
+        means[self.order] = self.window_means(self.coordinates.T, leave_out=True)
         return means
 
-    def _means(self, queries: Array, leave_out: bool) -> Array:
-        # A power of two near 1/h rescales without rounding, so squares cannot overflow.
-        scale = math.ldexp(1.0, min(1000, -math.frexp(self.bandwidth)[1]))
-        return _query(
-            self.columns, self.y, self.axes, self.lines, self.starts, self.bandwidth, scale,
-            self.kernel, np.array(queries, order="C"), leave_out,
-        )  # fmt: skip
+    def is_empty(self, queries: Array) -> Array:
+        # One point of the query's own cell usually shows that its window is not empty.
+        near = np.take(self.coordinates, self.starts[self._cells(queries)], axis=1, mode="clip")
+        empty = np.hypot.reduce(near - queries.T) > self.bandwidth * (1 - SLACK)
+        empty[empty] = np.isnan(self.window_means(queries[empty])[:, 0])
+        return empty
+
+    def _cells(self, X: Array) -> Array:
+        return _cells(np.require(X, requirements=["C", "W"]), self.axes, self.lines)
 
 
 def _grid_lines(ascending: Array, cells: int, bandwidth: float) -> Array:
@@ -61,7 +73,7 @@ def _grid_lines(ascending: Array, cells: int, bandwidth: float) -> Array:
     return np.array(lines[1:], dtype=float)
 
 
-@njit(cache=True, inline="always")
+@compiled(forceinline=True)
 def _cell(lines: Array, value: float) -> int:
     """How many lines lie at or below `value`."""
     low, count = 0, len(lines) + 1
@@ -72,90 +84,74 @@ def _cell(lines: Array, value: float) -> int:
     return low
 
 
-@njit(cache=True)
-def _bucket(X: Array, axes: Array, lines: tuple[Array, ...]) -> tuple[Array, Array]:
-    """A counting sort by cell: where each cell starts, and the order of the points."""
+@compiled()
+def _cells(X: Array, axes: Array, lines: tuple[Array, ...]) -> Array:
     cells = np.zeros(len(X), np.int64)
-    total = 1
     for k in range(AXES):
         own = lines[k]
-        total *= len(own) + 1
         for i in range(len(X)):
             cells[i] = cells[i] * (len(own) + 1) + _cell(own, X[i, axes[k]])
+    return cells
+
+
+@compiled()
+def _bucket(cells: Array, total: int) -> tuple[Array, Array]:
+    """A counting sort by cell: where each cell starts, and the order of the points."""
     starts = np.zeros(total + 2, np.int64)
     for cell in cells:
         starts[cell + 2] += 1
     for i in range(2, total + 2):
         starts[i] += starts[i - 1]
-    order = np.empty(len(X), np.int64)
-    for i in range(len(X)):
+    order = np.empty(len(cells), np.intp)
+    for i in range(len(cells)):
         order[starts[cells[i] + 1]] = i
         starts[cells[i] + 1] += 1
     return starts, order
 
 
-@njit(cache=True, error_model="numpy", fastmath={"reassoc"})
-def _accumulate(weights: Array, y: Array) -> tuple[float, float]:
-    weight = total = 0.0
-    for i in range(len(y)):
-        weight += weights[i]
-        total += weights[i] * y[i]
-    return weight, total
-
-
-@njit(cache=True, error_model="numpy", inline="always")
-def _squares_to_weights(values: Array, count: int, radius: float, kernel: int) -> None:
-    # The common kernels get loops of their own, which the compiler can vectorise.
-    if kernel == EPANECHNIKOV:
-        for i in range(count):
-            values[i] = max(0.0, kernel_weight(EPANECHNIKOV, math.sqrt(values[i]) / radius))
-    elif kernel == BOX:
-        for i in range(count):
-            values[i] = math.sqrt(values[i]) <= radius
-    else:
-        for i in range(count):
-            values[i] = kernel_weight(kernel, min(1.0, math.sqrt(values[i]) / radius))
-
-
-@njit(cache=True, error_model="numpy")
+@compiled()
 def _query(
-    columns: Array,
-    y: Array,
+    coordinates: Array,
+    table: Array,
     axes: Array,
     lines: tuple[Array, ...],
     starts: Array,
     h: float,
     scale: float,
-    kernel: int,
+    kernel: SmoothingKernel,
     queries: Array,
+    order: Array,
     leave_out: bool,
 ) -> Array:
-    means, scratch = np.empty(len(queries)), np.empty(len(y))
+    means, sums = np.empty((len(queries), table.shape[1] - 1)), np.zeros(table.shape[1])
+    squares, weights = np.empty(len(table)), np.empty(len(table))
+    points = np.empty(len(table), np.uintp)
     low, high = np.empty(AXES, np.int64), np.empty(AXES, np.int64)
-    reach = h * (1 + 1e-12)
-    for j in range(len(queries)):
+    reach, radius = h * (1 + SLACK), h * scale
+    limit = (reach * scale) ** 2
+    for j in order:
         for k in range(AXES):
             low[k] = _cell(lines[k], queries[j, axes[k]] - reach)
             high[k] = _cell(lines[k], queries[j, axes[k]] + reach) + 1
-        weight = total = 0.0
+        found = np.uintp(0)
         for plane in range(low[0], high[0]):
             for row in range(low[1], high[1]):
                 # Cells that follow each other along the last axis are one run of points.
                 base = (plane * (len(lines[1]) + 1) + row) * (len(lines[2]) + 1)
-                start, stop = starts[base + low[2]], starts[base + high[2]]
-                count = stop - start
-                for i in range(count):
-                    scratch[i] = 0.0
-                for axis in range(len(columns)):
-                    run, q = columns[axis, start:stop], queries[j, axis]
+                start = starts[base + low[2]]
+                count = starts[base + high[2]] - start
+                for axis in range(len(coordinates)):
+                    q = queries[j, axis]
                     for i in range(count):
-                        difference = (run[i] - q) * scale
-                        scratch[i] += difference * difference
-                _squares_to_weights(scratch, count, h * scale, kernel)
-                if leave_out and start <= j < stop:
-                    scratch[j - start] = 0.0
-                run_weight, run_total = _accumulate(scratch, y[start:stop])
-                weight += run_weight
-                total += run_total
-        means[j] = total / weight if weight > 0 else np.nan
+                        difference = (coordinates[axis, np.uintp(start + i)] - q) * scale
+                        squares[i] = difference * difference + (squares[i] if axis else 0.0)
+                if leave_out and start <= j < start + count:
+                    squares[j - start] = np.inf
+                for i in range(count):
+                    points[found], weights[found] = start + i, squares[i]
+                    found += np.uintp(squares[i] <= limit)
+        for i in range(found):
+            weights[i] = kernel_weight(kernel, math.sqrt(weights[i]) / radius)
+        add_rows(sums, table, points, weights, np.intp(found))
+        store_means(means, j, sums)
     return means

@@ -6,82 +6,80 @@ points and labels outside the window cost no digits, however large they are.
 """
 
 import numpy as np
-from numba import njit
 
-from htlcheck.arrays import Array
-from htlcheck.estimators.smoothing_kernels import BOX, EDGE_POLYNOMIALS, kernel_weight
-from htlcheck.estimators.sorting import sorted_by_input
+from htlcheck.arrays import Array, sorted_with_order
+from htlcheck.compiled import compiled
+from htlcheck.estimators.smoothing_kernels import SmoothingKernel
+from htlcheck.estimators.windows import add_rows, kernel_weight, store_means, weighted_table
 
-LEAF = 16
+LEAF = 32
+MAX_LEVELS = 64
 
 
 class LineIndex:
-    def __init__(self, X: Array, y: Array, bandwidth: float, kernel: int) -> None:
-        self.x, self.y, self.order = sorted_by_input(X[:, 0], y)
+    def __init__(
+        self, X: Array, Y: Array, weights: Array | None, bandwidth: float, kernel: SmoothingKernel
+    ) -> None:
+        self.x, self.order = sorted_with_order(X[:, 0])
+        self.table = weighted_table(Y, weights, self.order)
         self.bandwidth = bandwidth
         self.kernel = kernel
-        self.moments = _build(self.x, self.y, bandwidth, len(EDGE_POLYNOMIALS[kernel]))
+        self.polynomial = kernel.edge_polynomial
+        self.moments = np.zeros((2 * (len(X) // LEAF), len(self.polynomial), self.table.shape[1]))
+        _build(self.moments, self.x, self.table, bandwidth)
 
     def window_means(self, queries: Array) -> Array:
-        """The weighted mean of each window, or NaN where it is empty."""
-        ascending, _, order = sorted_by_input(queries[:, 0], queries[:, 0])
-        return self._means(ascending, order, leave_out=False)
+        """The weighted means of each window, or NaN where it is empty."""
+        return self._means(*sorted_with_order(queries[:, 0]), leave_out=False)
 
     def is_empty(self, queries: Array) -> Array:
         q = queries[:, 0]
         right = np.minimum(np.searchsorted(self.x, q), len(self.x) - 1)
         nearest = np.minimum(np.abs(self.x[right] - q), np.abs(self.x[right - 1] - q))
-        return nearest > self.bandwidth if self.kernel == BOX else nearest >= self.bandwidth
+        return nearest > self.bandwidth if self.kernel.closed else nearest >= self.bandwidth
 
     def leave_one_out(self) -> Array:
         return self._means(self.x, self.order, leave_out=True)
 
-    def _means(self, ascending: Array, order: Array | slice, leave_out: bool) -> Array:
-        means = np.empty(len(ascending))
-        polynomial = EDGE_POLYNOMIALS[self.kernel]
-        means[order] = _query(
-            self.x, self.y, self.moments, self.bandwidth, self.kernel, polynomial, ascending,
-            leave_out,
+    def _means(self, ascending: Array, order: Array, leave_out: bool) -> Array:
+        return _query(
+            self.x, self.table, self.moments, self.bandwidth, self.kernel, self.polynomial,
+            ascending, order, leave_out,
         )  # fmt: skip
-        return means
 
 
-@njit(cache=True, error_model="numpy")
-def _build(x: Array, y: Array, h: float, terms: int) -> Array:
-    """moments[node, k] is (Σ tᵏ, Σ tᵏy), t = (x − first x)/h. Levels follow each other."""
-    count = len(x) // LEAF
-    moments = np.empty((2 * count, terms, 2))
-    offsets, powers = np.empty(LEAF), np.empty(LEAF)
+@compiled()
+def _build(moments: Array, x: Array, table: Array, h: float) -> None:
+    """moments[node, k] is Σ tᵏ·(the table's row), t = (x − first x)/h. Levels follow each other."""
+    count, (_, terms, columns) = len(x) // LEAF, moments.shape
+    offsets, powers, rows = np.empty(LEAF), np.empty(LEAF), np.empty(LEAF, np.uintp)
     for node in range(count):
         start = node * LEAF
         for i in range(LEAF):
-            offsets[i] = (x[start + i] - x[start]) / h
-            powers[i] = 1.0
+            offsets[i], powers[i], rows[i] = (x[start + i] - x[start]) / h, 1.0, start + i
         for k in range(terms):
-            plain = labelled = 0.0
+            add_rows(moments[node, k], table, rows, powers, LEAF)
             for i in range(LEAF):
-                plain += powers[i]
-                labelled += powers[i] * y[start + i]
                 powers[i] *= offsets[i]
-            moments[node, k, 0], moments[node, k, 1] = plain, labelled
     level, width = 0, LEAF
     while count > 1:
         for j in range(count // 2):
             left, parent = level + 2 * j, level + count + j
             shift = (x[(2 * j + 1) * width] - x[2 * j * width]) / h
-            for column in range(2):
-                for k in range(terms):
+            for k in range(terms):
+                for column in range(columns):
                     moments[parent, k, column] = moments[left + 1, k, column]
-                for done in range(1, terms):
-                    for k in range(terms - 1, done - 1, -1):
+            for done in range(1, terms):
+                for k in range(terms - 1, done - 1, -1):
+                    for column in range(columns):
                         moments[parent, k, column] += shift * moments[parent, k - 1, column]
-                for k in range(terms):
+            for k in range(terms):
+                for column in range(columns):
                     moments[parent, k, column] += moments[left, k, column]
         level, count, width = level + count, count // 2, 2 * width
-    return moments
 
 
-@njit(cache=True, inline="always")
+@compiled(forceinline=True)
 def _first_beyond(x: Array, start: int, q: float, offset: float, inclusive: bool) -> int:
     """The first i ≥ start with x[i] − q > offset (or equal), by galloping from `start`.
 
@@ -101,23 +99,26 @@ def _first_beyond(x: Array, start: int, q: float, offset: float, inclusive: bool
     return low
 
 
-@njit(cache=True, error_model="numpy")
+@compiled()
 def _query(
     x: Array,
-    y: Array,
+    table: Array,
     moments: Array,
     h: float,
-    kernel: int,
+    kernel: SmoothingKernel,
     polynomial: Array,
     queries: Array,
+    order: Array,
     leave_out: bool,
 ) -> Array:
-    terms = len(polynomial)
-    means, shifted = np.empty(len(queries)), np.empty(terms)
-    # Only the box has weight on the window's edge.
-    closed = kernel == BOX
+    terms, columns = len(polynomial), table.shape[1]
+    moment_rows = moments.reshape(len(moments) * terms, columns)
+    means, sums, shifted = np.empty((len(queries), columns - 1)), np.zeros(columns), np.empty(terms)
+    points, weights = np.empty(4 * LEAF, np.uintp), np.empty(4 * LEAF)
+    rows, factors = np.empty(4 * MAX_LEVELS * terms, np.uintp), np.empty(4 * MAX_LEVELS * terms)
+    closed = polynomial[0] > 0
     # An even polynomial is the same on both sides of the query, so its window needs no split.
-    one_piece = terms % 2 == 1 and not leave_out
+    one_piece = kernel.inner % 2 == 0 and not leave_out
     first = centre = last = 0
     for j in range(len(queries)):
         q = queries[j]
@@ -129,17 +130,19 @@ def _query(
             centre = last
         else:
             centre = _first_beyond(x, centre, q, 0.0, True)
-        weight = total = 0.0
+        n_points = n_rows = 0
         for side in range(1 if one_piece else 2):
             start, stop = (first, centre) if side == 0 else (centre + leave_out, last)
             sign = 1.0 if side == 0 else -1.0
             low, high = (start + LEAF - 1) // LEAF, stop // LEAF
             inner_start, inner_stop = (low * LEAF, high * LEAF) if low < high else (stop, stop)
             for end in range(2):
-                for i in range(start, inner_start) if end == 0 else range(inner_stop, stop):
-                    w = kernel_weight(kernel, abs(x[i] - q) / h)
-                    weight += w
-                    total += w * y[i]
+                begin, finish = (start, inner_start) if end == 0 else (inner_stop, stop)
+                for i in range(finish - begin):
+                    place, point = np.uintp(n_points + i), np.uintp(begin + i)
+                    points[place] = point
+                    weights[place] = kernel_weight(kernel, abs(x[point] - q) / h)
+                n_points += finish - begin
             level, count, width = 0, len(x) // LEAF, LEAF
             while low < high:
                 for end in range(2):
@@ -154,10 +157,12 @@ def _query(
                     for k in range(terms):
                         for i in range(terms - 2, k - 1, -1):
                             shifted[i] += edge * shifted[i + 1]
-                        weight += factor * shifted[k] * moments[level + node, k, 0]
-                        total += factor * shifted[k] * moments[level + node, k, 1]
-                        factor *= sign
+                        rows[n_rows] = (level + node) * terms + k
+                        factors[n_rows] = factor * shifted[k]
+                        n_rows, factor = n_rows + 1, factor * sign
                 low, high = (low + 1) // 2, high // 2
                 level, count, width = level + count, count // 2, 2 * width
-        means[j] = total / weight if weight > 0 else np.nan
+        add_rows(sums, table, points, weights, n_points)
+        add_rows(sums, moment_rows, rows, factors, n_rows)
+        store_means(means, order[j], sums)
     return means

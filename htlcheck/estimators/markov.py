@@ -7,35 +7,38 @@ are Markov, so a Kalman smoother gives it at the inputs, and it is known in clos
 import math
 
 import numpy as np
-from numba import njit
 
-from htlcheck.arrays import Array
+from htlcheck.arrays import Array, sorted_with_order
+from htlcheck.compiled import compiled
 from htlcheck.errors import InputError
-from htlcheck.estimators.sorting import sorted_by_input
-
-MARKOV_KERNELS = ("brownian", "laplacian")
+from htlcheck.estimators.validation import Sample
 
 
 class MarkovSolution:
-    def __init__(self, X: Array, y: Array, ridge: float, kernel: str, gamma: float) -> None:
-        self.brownian = kernel == "brownian"
+    def __init__(self, sample: Sample, ridge: float, gamma: float, *, brownian: bool) -> None:
+        self.brownian = brownian
         self.gamma = gamma
-        self.x, self.fitted, _ = sorted_by_input(X[:, 0], y)
-        zeros = int(np.searchsorted(self.x, 0.0, side="right")) if self.brownian else 0
+        self.x, order = sorted_with_order(sample.X[:, 0])
+        zeros = int(np.searchsorted(self.x, 0.0, side="right")) if brownian else 0
         if ridge == 0 and (zeros or np.any(self.x[1:] == self.x[:-1])):
             raise InputError(
                 "with lam = 0 the kernel matrix is singular: inputs are repeated, or the "
                 "brownian kernel has an input at 0. Use lam > 0."
             )
-        pull_at_zero = self.fitted[:zeros].sum() / ridge if zeros else 0.0
-        _smooth(self.x, self.fitted, ridge, self.brownian, gamma)
+        self.fitted = np.take(sample.Y, order, axis=0)
+        weights = None if sample.weights is None else sample.weights[order]
         # Left of zero the formula gives x times the sum of the dual coefficients.
-        rising = self.brownian and zeros < len(self.x)
-        self.dual_sum = pull_at_zero + (self.fitted[zeros] / self.x[zeros] if rising else 0.0)
+        self.dual_sum = np.zeros(sample.Y.shape[1])
+        if zeros:
+            at_zero = np.ones(zeros) if weights is None else weights[:zeros]
+            self.dual_sum += at_zero @ self.fitted[:zeros] / ridge
+        _smooth(self.x, self.fitted, weights, ridge, brownian, gamma, np.empty(len(self.x)))
+        if brownian and zeros < len(self.x):
+            self.dual_sum += self.fitted[zeros] / self.x[zeros]
 
     @property
     def entries_per_query(self) -> int:
-        return 16
+        return 16 + self.fitted.shape[1]
 
     def __call__(self, queries: Array) -> Array:
         q = queries[:, 0].copy()
@@ -43,11 +46,19 @@ class MarkovSolution:
         return _interpolate(self.x, self.fitted, q, right, self.brownian, self.gamma, self.dual_sum)
 
 
-@njit(cache=True, error_model="numpy")
-def _smooth(x: Array, y: Array, ridge: float, brownian: bool, gamma: float) -> None:
-    """Overwrite y with the fitted values: a Kalman filter, then a Rauch-Tung-Striebel pass."""
-    back_gain = np.empty(len(x))
-    mean = variance = 0.0
+@compiled()
+def _smooth(
+    x: Array,
+    Y: Array,
+    weights: Array | None,
+    ridge: float,
+    brownian: bool,
+    gamma: float,
+    back_gain: Array,
+) -> None:
+    """Overwrite Y with the fitted values: a Kalman filter, then a Rauch-Tung-Striebel pass."""
+    columns = Y.shape[1]
+    mean, variance = np.zeros(columns), 0.0
     for i in range(len(x)):
         if brownian:
             decay, innovation = 1.0, x[i] - x[i - 1] if i else x[0]
@@ -57,36 +68,50 @@ def _smooth(x: Array, y: Array, ridge: float, brownian: bool, gamma: float) -> N
         else:
             decay, innovation = 0.0, 1.0
         predicted = decay * decay * variance + innovation
-        if i:
-            back_gain[i - 1] = decay * variance / predicted if predicted > 0 else 0.0
-            y[i - 1] = mean * (innovation / predicted) if predicted > 0 else 0.0
-        gain = predicted / (predicted + ridge)
-        mean = decay * mean + gain * (y[i] - decay * mean)
-        variance = gain * ridge
-    y[-1] = mean
-    for i in range(len(x) - 2, -1, -1):
-        y[i] += back_gain[i] * y[i + 1]
+        back_gain[i] = decay * variance / predicted if predicted > 0 else 0.0
+        kept = innovation / predicted if predicted > 0 else 0.0
+        if weights is None:
+            gain = predicted / (predicted + ridge)
+            variance = gain * ridge
+        else:
+            whole = weights[i] * predicted + ridge
+            gain, variance = weights[i] * predicted / whole, predicted * (ridge / whole)
+        # The row of Y is spent, and takes the share of the last mean that the way back needs.
+        for column in range(columns):
+            before = mean[column]
+            mean[column] = decay * before + gain * (Y[i, column] - decay * before)
+            Y[i, column] = kept * before
+    for i in range(len(x) - 1, -1, -1):
+        gain = back_gain[i]
+        for column in range(columns):
+            Y[i, column], mean[column] = mean[column], Y[i, column] + gain * mean[column]
 
 
-@njit(cache=True, error_model="numpy")
+@compiled()
 def _interpolate(
-    x: Array, f: Array, queries: Array, right: Array, brownian: bool, gamma: float, dual_sum: float
+    x: Array, f: Array, queries: Array, right: Array, brownian: bool, gamma: float, dual_sum: Array
 ) -> Array:
-    values = np.empty(len(queries))
+    values = np.empty((len(queries), f.shape[1]))
     for j in range(len(queries)):
         q, r = queries[j], right[j]
+        from_left = from_right = 0.0
         if r == 0:
-            values[j] = q * dual_sum if brownian else f[0] * math.exp(-gamma * (x[0] - q))
+            from_right = 0.0 if brownian else math.exp(-gamma * (x[0] - q))
         elif r == len(x):
-            values[j] = f[-1] if brownian else f[-1] * math.exp(-gamma * (q - x[-1]))
+            from_left = 1.0 if brownian else math.exp(-gamma * (q - x[-1]))
         else:
             before, after, gap = q - x[r - 1], x[r] - q, x[r] - x[r - 1]
             if brownian or gamma * gap < 1e-9:
-                values[j] = f[r - 1] * (after / gap) + f[r] * (before / gap)
+                from_left, from_right = after / gap, before / gap
             else:
                 # Ratios of sinh, written so that they cannot overflow.
                 whole = math.expm1(-2 * gamma * gap)
                 from_left = math.exp(-gamma * before) * math.expm1(-2 * gamma * after) / whole
                 from_right = math.exp(-gamma * after) * math.expm1(-2 * gamma * before) / whole
-                values[j] = f[r - 1] * from_left + f[r] * from_right
+        for column in range(f.shape[1]):
+            if brownian and r == 0:
+                values[j, column] = q * dual_sum[column]
+            else:
+                left = f[max(r - 1, 0), column]
+                values[j, column] = from_left * left + from_right * f[min(r, len(x) - 1), column]
     return values

@@ -1,5 +1,6 @@
 """Kernel ridge regression (Du, section 2.3), with a given or a cross-validated λ."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,9 +12,20 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from htlcheck.arrays import Array, in_blocks
 from htlcheck.errors import InputError, require_positive
 from htlcheck.estimators.dense import SINGULAR, KernelExpansion, require_dense_memory, solve_dense
-from htlcheck.estimators.markov import MARKOV_KERNELS, MarkovSolution
-from htlcheck.estimators.ridge_kernels import METRICS, RidgeKernel, kernel_matrix, require_kernel
-from htlcheck.estimators.validation import positive_grid, query_data, training_data
+from htlcheck.estimators.ridge_kernels import (
+    KERNELS,
+    RidgeKernel,
+    Solution,
+    kernel_matrix,
+    require_kernel,
+)
+from htlcheck.estimators.validation import (
+    Sample,
+    positive_grid,
+    query_data,
+    training_data,
+    training_sample,
+)
 
 # Default grids: λ as a multiple of the mean of K(x, x), γ of one over the median distance.
 RELATIVE_LAMS = np.geomspace(1e-8, 10, 28)
@@ -22,15 +34,22 @@ RELATIVE_GAMMAS = 4.0 ** np.arange(-2, 4)
 
 class _Ridge(RegressorMixin, BaseEstimator):
     kernel: RidgeKernel
-    _solution: MarkovSolution | KernelExpansion
-    intercept_: float
+    center: bool
+    _solution: Solution
+    intercept_: float | Array
 
     def predict(self, X: ArrayLike) -> Array:
         """Predictions of shape (n_queries,)."""
         queries = query_data(self, X)
         predictions = in_blocks(self._solution, queries, self._solution.entries_per_query)
         predictions += self.intercept_
-        return predictions
+        return predictions.reshape(len(queries), *np.shape(self.intercept_))
+
+    def _centred(self, sample: Sample) -> Sample:
+        """Set the intercept, and take it from the labels."""
+        mean = sample.mean() if self.center else np.zeros(sample.Y.shape[1])
+        self.intercept_ = sample.as_given(mean)
+        return replace(sample, Y=sample.Y - mean) if self.center else sample
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -69,18 +88,22 @@ class KernelRidge(_Ridge):
         self.gamma = gamma
         self.center = center
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit to X of shape (n, d) and y of shape (n,)."""
         lam = require_positive("lam", self.lam, or_zero=True)
-        X, y = training_data(self, X, y)
-        require_kernel(self.kernel, X)
-        gamma = 1 / X.shape[1] if self.gamma is None else require_positive("gamma", self.gamma)
-        self.intercept_ = float(y.mean()) if self.center else 0.0
-        labels = y - self.intercept_ if self.center else y
-        if X.shape[1] == 1 and self.kernel in MARKOV_KERNELS:
-            self._solution = MarkovSolution(X, labels, len(y) * lam, str(self.kernel), gamma)
+        sample = training_sample(self, X, y, None)
+        (n, d), line_solver = sample.X.shape, require_kernel(self.kernel, sample.X).line_solver
+        gamma = 1 / d if self.gamma is None else require_positive("gamma", self.gamma)
+        sample = self._centred(sample).without_zero_weights()
+        if d == 1 and line_solver:
+            self._solution = line_solver(sample, n * lam, gamma)
         else:
-            self._solution = solve_dense(X, labels, len(y) * lam, self.kernel, gamma)
+            self._solution = solve_dense(sample, n * lam, self.kernel, gamma)
         return self
 
 
@@ -137,7 +160,7 @@ class KernelRidgeCV(_Ridge):
                 least, self.lam_, self.gamma_ = rows[-1][best], float(self.lams_[best]), gamma
                 self.loo_predictions_ = y - residuals[:, best]
                 dual = vectors @ (vectors.T @ labels / (values + len(y) * self.lam_))
-                self._solution = KernelExpansion(X.copy(), dual, self.kernel, gamma)
+                self._solution = KernelExpansion(X.copy(), dual[:, None], self.kernel, gamma)
         if not np.isfinite(least):
             raise InputError(
                 "K + n·lam·I is singular or not positive definite at each of lams. Use larger "
@@ -149,9 +172,9 @@ class KernelRidgeCV(_Ridge):
     def _gamma_grid(self, X: Array) -> Array:
         if self.gamma is not None:
             return positive_grid("gamma", self.gamma)
-        if callable(self.kernel) or self.kernel not in METRICS:
+        if callable(self.kernel) or not KERNELS[self.kernel].metric:
             return np.ones(1)
-        distances = pdist(X[:: max(1, len(X) // 500)], METRICS[self.kernel])
+        distances = pdist(X[:: max(1, len(X) // 500)], KERNELS[self.kernel].metric)
         distances = distances[distances > 0]
         # Few dimensions leave room for detail far finer than the typical distance.
         finer = [256.0, 1024.0] if X.shape[1] <= 2 else []

@@ -11,8 +11,14 @@ from htlcheck.arrays import Array, in_blocks
 from htlcheck.errors import require_choice, require_positive
 from htlcheck.estimators.grid_index import GridIndex
 from htlcheck.estimators.line_index import LineIndex
-from htlcheck.estimators.smoothing_kernels import KERNEL_CODES
-from htlcheck.estimators.validation import positive_grid, query_data, training_data
+from htlcheck.estimators.smoothing_kernels import KERNELS
+from htlcheck.estimators.validation import (
+    Sample,
+    positive_grid,
+    query_data,
+    training_data,
+    training_sample,
+)
 
 GRID_SIZE = 24
 
@@ -20,7 +26,7 @@ GRID_SIZE = 24
 class _Smoother(RegressorMixin, BaseEstimator):
     kernel: str
     _index: LineIndex | GridIndex
-    mean_: float
+    mean_: float | Array
 
     def predict(self, X: ArrayLike) -> Array:
         """Predictions of shape (n_queries,); the training mean where a window is empty."""
@@ -29,16 +35,18 @@ class _Smoother(RegressorMixin, BaseEstimator):
             means = self._index.window_means(queries)
             return np.where(np.isnan(means), self.mean_, means)
 
-        return in_blocks(block, query_data(self, X), 16)
+        predictions = in_blocks(block, query_data(self, X), 16 + np.size(self.mean_))
+        return predictions.reshape(len(predictions), *np.shape(self.mean_))
 
     def count_empty_windows(self, X: ArrayLike) -> int:
         """How many of the queries have no training point with positive weight."""
         queries = query_data(self, X)
         return int(in_blocks(self._index.is_empty, queries, 16).sum())
 
-    def _indexed(self, X: Array, y: Array, bandwidth: float) -> LineIndex | GridIndex:
-        kernel = KERNEL_CODES[require_choice("kernel", self.kernel, KERNEL_CODES)]
-        return (LineIndex if X.shape[1] == 1 else GridIndex)(X, y, bandwidth, kernel)
+    def _indexed(self, sample: Sample, bandwidth: float) -> LineIndex | GridIndex:
+        kernel = KERNELS[require_choice("kernel", self.kernel, KERNELS)]
+        index = LineIndex if sample.X.shape[1] == 1 else GridIndex
+        return index(sample.X, sample.Y, sample.weights, bandwidth, kernel)
 
 
 class KernelSmoother(_Smoother):
@@ -62,10 +70,15 @@ class KernelSmoother(_Smoother):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit to X of shape (n, d) and y of shape (n,)."""
         bandwidth = require_positive("bandwidth", self.bandwidth)
-        X, y = training_data(self, X, y)
-        self._index = self._indexed(X, y, bandwidth)
-        self.mean_ = float(y.mean())
+        sample = training_sample(self, X, y, None)
+        self._index = self._indexed(sample, bandwidth)
+        self.mean_ = sample.as_given(sample.mean())
         return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
 
 
 class KernelSmootherCV(_Smoother):
@@ -103,8 +116,8 @@ class KernelSmootherCV(_Smoother):
         mean_of_others = (y.sum() - y) / (len(y) - 1)
         errors: list[float] = []
         for bandwidth in self.bandwidths_.tolist():
-            index = self._indexed(X, y, bandwidth)
-            means = index.leave_one_out()
+            index = self._indexed(Sample(X, y[:, None].copy(), None, ()), bandwidth)
+            means = index.leave_one_out()[:, 0]
             predictions = np.where(np.isnan(means), mean_of_others, means)
             error = float(np.mean((predictions - y)[scored] ** 2))
             if not errors or error < min(errors):

@@ -1,34 +1,32 @@
-"""The kernels of kernel smoothing, in the two forms that the compiled solvers need."""
+"""The kernels of kernel smoothing. Adding one is adding a record to `KERNELS`."""
 
-import numpy as np
-from numba import njit
+from typing import NamedTuple
 
-BOX, TRIANGULAR, EPANECHNIKOV, TRICUBE = range(4)
-KERNEL_CODES = {
-    "epanechnikov": EPANECHNIKOV,
-    "box": BOX,
-    "triangular": TRIANGULAR,
-    "tricube": TRICUBE,
+from numpy.polynomial import Polynomial
+
+from htlcheck.arrays import Array
+
+
+class SmoothingKernel(NamedTuple):
+    """K(u) = (1 − u^inner)^outer for 0 ≤ u ≤ 1. Compiled code takes the record as an argument."""
+
+    inner: int
+    outer: int
+
+    @property
+    def closed(self) -> bool:
+        """Whether a point on the window's edge has weight."""
+        return self.outer == 0
+
+    @property
+    def edge_polynomial(self) -> Array:
+        """K's coefficients in v = 1 − u, which keep the small weights near the edge accurate."""
+        return ((1 - Polynomial([1, -1]) ** self.inner) ** self.outer).coef
+
+
+KERNELS = {
+    "epanechnikov": SmoothingKernel(inner=2, outer=1),
+    "box": SmoothingKernel(inner=2, outer=0),
+    "triangular": SmoothingKernel(inner=1, outer=1),
+    "tricube": SmoothingKernel(inner=3, outer=3),
 }
-
-# Each kernel as a polynomial in v = 1 − u. Expanding about the window's edge keeps the small
-# weights there accurate.
-EDGE_POLYNOMIALS = {
-    BOX: np.array([1.0]),
-    TRIANGULAR: np.array([0.0, 1.0]),
-    EPANECHNIKOV: np.array([0.0, 2.0, -1.0]),
-    TRICUBE: np.polynomial.polynomial.polypow([0.0, 3.0, -3.0, 1.0], 3),
-}
-
-
-@njit(cache=True, inline="always")
-def kernel_weight(kernel: int, u: float) -> float:
-    """K(u) for 0 ≤ u ≤ 1."""
-    if kernel == EPANECHNIKOV:
-        return 1.0 - u * u
-    if kernel == BOX:
-        return 1.0
-    if kernel == TRIANGULAR:
-        return 1.0 - u
-    cube = 1.0 - u * u * u
-    return cube * cube * cube

@@ -1,13 +1,71 @@
 """scikit-learn's input validation, with the settings that every estimator here shares."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    validate_data,
+)
 
 from htlcheck.arrays import Array
 from htlcheck.errors import InputError, require_positive
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Training data: X is (n, d), Y is (n, k), and the weights are (n,), or None if all are 1."""
+
+    X: Array
+    Y: Array
+    weights: Array | None
+    #: The shape of one row's labels as the user gave them: () or (k,).
+    label_shape: tuple[int, ...]
+
+    def mean(self) -> Array:
+        if self.weights is None:
+            return np.einsum("ij->j", self.Y) / len(self.Y)
+        return np.einsum("i,ij->j", self.weights, self.Y) / self.weights.sum()
+
+    def without_zero_weights(self) -> "Sample":
+        if self.weights is None or self.weights.all():
+            return self
+        kept = self.weights > 0
+        return Sample(self.X[kept], self.Y[kept], self.weights[kept], self.label_shape)
+
+    def as_given(self, columns: Array) -> Any:
+        """An array with one entry for each label column last, without that axis if y had none."""
+        return columns if self.label_shape else columns[..., 0][()]
+
+
+def training_sample(
+    estimator: Any, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, rows: int = 1
+) -> Sample:
+    """Validated data, in which at least `rows` rows have weight."""
+    for_inputs = {"dtype": np.float64, "ensure_min_samples": rows}
+    for_labels = {"dtype": np.float64, "ensure_2d": False, "order": "C"}
+    inputs, labels = validate_data(estimator, X, y, validate_separately=(for_inputs, for_labels))
+    check_consistent_length(inputs, labels)
+    weights = None if sample_weight is None else _weights(sample_weight, len(inputs), rows)
+    return Sample(inputs, labels.reshape(len(labels), -1), weights, labels.shape[1:])
+
+
+def _weights(sample_weight: Any, n: int, rows: int) -> Array:
+    given = np.full(n, sample_weight) if np.isscalar(sample_weight) else sample_weight
+    weights = check_array(
+        given, dtype=np.float64, ensure_2d=False, order="C", input_name="sample_weight"
+    )
+    if weights.shape != (n,):
+        raise InputError(f"sample_weight must have the shape ({n},), got {weights.shape}")
+    if weights.min() < 0:
+        raise InputError(f"sample_weight must not be negative, and it reaches {weights.min():g}")
+    if np.count_nonzero(weights) < rows:
+        raise InputError(f"sample_weight must be above zero for at least {rows} of the rows")
+    return weights
 
 
 def training_data(estimator: Any, X: ArrayLike, y: ArrayLike, rows: int = 1) -> tuple[Array, Array]:

@@ -7,11 +7,10 @@ from typing import Any
 from sklearn.base import clone
 
 from htlcheck.errors import InputError, describe, require_choice
-from htlcheck.estimators.markov import MARKOV_KERNELS
 from htlcheck.estimators.ridge import KernelRidge, KernelRidgeCV
-from htlcheck.estimators.ridge_kernels import KERNEL_NAMES
+from htlcheck.estimators.ridge_kernels import KERNELS as RIDGE_KERNELS
 from htlcheck.estimators.smoother import KernelSmoother
-from htlcheck.estimators.smoothing_kernels import KERNEL_CODES
+from htlcheck.estimators.smoothing_kernels import KERNELS as SMOOTHING_KERNELS
 from htlcheck.sweeps.specs import EstimatorSpec, Schedule
 
 DEFAULT_CONSTANTS = {"ks": 0.25, "krr": 0.02}
@@ -35,7 +34,8 @@ class Stage:
     def memory(self, n: int, dimension: int) -> float:
         model = self.prototype
         linear = 8.0 * n * (4 * dimension + 8)
-        if isinstance(model, KernelRidge) and dimension == 1 and model.kernel in MARKOV_KERNELS:
+        linear_time = [name for name, kernel in RIDGE_KERNELS.items() if kernel.linear_time]
+        if isinstance(model, KernelRidge) and dimension == 1 and model.kernel in linear_time:
             return linear
         dense = type(model).__name__ in ("KernelRidge", "GaussianProcessRegressor")
         matrices = 4 if isinstance(model, KernelRidgeCV) else 1 if dense else 0
@@ -50,14 +50,16 @@ def build_stage(
         prototype = _users_model(spec.model)
     else:
         if spec.method == "ks":
-            kernel = require_choice("kernel", spec.kernel or "epanechnikov", KERNEL_CODES)
+            kernel = require_choice("kernel", spec.kernel or "epanechnikov", SMOOTHING_KERNELS)
             prototype, tuned = KernelSmoother(kernel=kernel), "bandwidth"
             covered = smoothness is None or smoothness <= 1
             theorems = smoothness and -1 / (2 * smoothness + dimension)
         else:
-            kernel = require_choice("kernel", spec.kernel or "brownian", KERNEL_NAMES)
+            kernel = require_choice("kernel", spec.kernel or "brownian", RIDGE_KERNELS)
             prototype, tuned = KernelRidge(kernel=kernel), "lam"
-            covered = kernel in MARKOV_KERNELS and dimension == 1 and (smoothness or 1) <= 1
+            covered = (
+                RIDGE_KERNELS[kernel].decay == 0.5 and dimension == 1 and (smoothness or 1) <= 1
+            )
             theorems = smoothness and -1 / (smoothness + EIGENVALUE_DECAY)
         if derived and not covered:
             raise InputError(

@@ -1,0 +1,36 @@
+"""Numba's compiler, with a cache that is optional and never stale."""
+
+import hashlib
+import inspect
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from numba import njit
+from numba.extending import is_jitted
+
+
+def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    """`numba.njit`, with NumPy's rules for division by zero.
+
+    A compiled function may call those that its module imports by name. A constant from another
+    module must come as an argument, or its value would stay in the cache.
+    """
+
+    def decorate(function: Callable[..., Any]) -> Any:
+        # Numba watches only the function's own file, but it also files its cache by name.
+        function.__qualname__ += "_" + _digest_of_callees(function)
+        try:
+            return njit(cache=True, error_model="numpy", **options)(function)
+        except RuntimeError:
+            # No folder is writable, so each process compiles for itself.
+            return njit(error_model="numpy", **options)(function)
+
+    return decorate
+
+
+def _digest_of_callees(function: Callable[..., Any]) -> str:
+    """The source of the modules whose compiled functions this one can call."""
+    modules = {each.__module__ for each in function.__globals__.values() if is_jitted(each)}
+    sources = [inspect.getsource(sys.modules[name]) for name in sorted(modules)]
+    return hashlib.sha256("".join(sources).encode()).hexdigest()[:12]
