@@ -32,22 +32,44 @@ class EMTLeClassifier(ClassifierMixin, KeepsSources):
 
     Parameters
     ----------
-    sources : fitted classifiers, each knowing all or some of the target's classes, which are
-        matched by label. Decision scores become probabilities by a softmax.
-    C : the LS-SVM's weight on the squared error.
-    lam : the penalty on β. By default 2·exp(e₀ − e₁), where e₀ is the leave-one-out error rate
-        without transfer and e₁ the error rate of the sources' summed probabilities.
-    kernel, gamma : "linear" or "rbf"; γ is by default one over the number of columns.
-    steps : of the subgradient method, which starts at β = 1.
-    iterate : which β to keep: "last", as in the paper, "best" or "average".
-    shrink_to : the β that the penalty pulls towards. The paper's is 0.
-    beta : a number that fixes every weight, in place of learning them.
+    sources : sequence of fitted classifiers, default=()
+        Each knows all or some of the target's classes, which are matched by label. Decision
+        scores become probabilities by a softmax.
+    C : float, default=10.0
+        The LS-SVM's weight on the squared error.
+    lam : float, optional
+        The penalty λ on β. The default is Ao's 2·exp(e₀ − e₁), where e₀ and e₁ are the error
+        rates on the training set of the LS-SVM without transfer and of the sources' summed
+        probabilities.
+    kernel : {"linear", "rbf"}, default="linear"
+        The LS-SVM's kernel. With either, moving the inputs' origin does not change the fit.
+    gamma : float, optional
+        The γ of "rbf", by default one over the number of columns.
+    steps : int, default=1000
+        The number of steps of the subgradient method, which starts at β = 1.
+    iterate : {"last", "best", "average"}, default="last"
+        Which β to keep. The paper keeps the last.
+    shrink_to : float, default=0.0
+        The β that the penalty pulls towards. The paper's is 0.
+    beta : float, optional
+        A number that fixes every weight, in place of learning them.
 
     Attributes
     ----------
-    beta_ : one weight for each entry (position of the source, label) of `beta_labels_`.
-    lam_, trace_ : the λ used, and the `SubgradientTrace` (None when nothing was learned).
-    loo_scores_ : the leave-one-out scores at `beta_`, of shape (n, n_classes).
+    classes_ : ndarray of shape (n_classes,)
+        The target's labels, sorted.
+    beta_ : ndarray of shape (n_weights,)
+        The transfer weights.
+    beta_labels_ : list of tuple
+        For each weight, the position of its source and its label.
+    lam_ : float
+        The λ that was used.
+    trace_ : SubgradientTrace or None
+        Every iterate, or None when nothing was learned.
+    loo_scores_ : ndarray of shape (n, n_classes)
+        The leave-one-out scores at `beta_`.
+    intercept_ : ndarray of shape (n_classes,)
+        The LS-SVM's intercepts.
 
     Examples
     --------
@@ -83,7 +105,20 @@ class EMTLeClassifier(ClassifierMixin, KeepsSources):
         self.beta = beta
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Fit to X of shape (n, d) and labels y of shape (n,)."""
+        """Learn the transfer weights, and fit the LS-SVM with them.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+            The target's inputs. A data frame reaches the sources that were fitted to one.
+        y : array-like of shape (n,)
+            Their labels, of at least two classes.
+
+        Returns
+        -------
+        EMTLeClassifier
+            This estimator, fitted.
+        """
         C = require_positive("C", self.C)
         require_choice("kernel", self.kernel, ("linear", "rbf"))
         inputs, labels = validate_data(self, X, y, dtype=np.float64)
@@ -94,8 +129,11 @@ class EMTLeClassifier(ClassifierMixin, KeepsSources):
         gamma = 1 / inputs.shape[1] if self.gamma is None else require_positive("gamma", self.gamma)
         require_dense_memory(len(inputs), 5)
         owner = self._match_classes()
+        # The free intercept absorbs any origin, but inner products far from it lose their digits.
+        self._origin = inputs.mean(axis=0)
+        centred = inputs - self._origin
         problem = BilevelProblem(
-            kernel_matrix(self.kernel, gamma, inputs, inputs),
+            kernel_matrix(self.kernel, gamma, centred, centred),
             np.eye(len(self.classes_))[truth],
             self._source_scores(X if is_frame(X) else inputs),
             owner,
@@ -104,24 +142,48 @@ class EMTLeClassifier(ClassifierMixin, KeepsSources):
         self.lam_ = _default_lam(problem) if self.lam is None else require_positive("lam", self.lam)
         self.beta_ = self._transfer_weights(problem)
         self.loo_scores_ = problem.leave_one_out(self.beta_)
-        dual, self.intercept_ = problem.lower_level(self.beta_)
-        self._expansion = KernelExpansion(inputs.copy(), dual, self.kernel, gamma)
+        dual, self._intercept = problem.lower_level(self.beta_)
+        self._expansion = KernelExpansion(centred, dual, self.kernel, gamma)
+        absorbed = self._origin @ centred.T @ dual if self.kernel == "linear" else 0.0
+        self.intercept_ = self._intercept - absorbed
         self._transfer = self.beta_[:, None] * problem.to_classes
         return self
 
     def decision_function(self, X: ArrayLike) -> Array:
-        """Scores of shape (n_queries, n_classes); for two classes, the second minus the first."""
+        """Score each class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_queries, d)
+            The inputs to score.
+
+        Returns
+        -------
+        ndarray of shape (n_queries, n_classes) or (n_queries,)
+            The scores; for two classes, the second minus the first.
+        """
         scores = self._scores(X)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict(self, X: ArrayLike) -> Array:
-        """The label with the highest score."""
+        """Choose the label with the highest score.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_queries, d)
+            The inputs to classify.
+
+        Returns
+        -------
+        ndarray of shape (n_queries,)
+            Entries of `classes_`.
+        """
         winners = self._scores(X).argmax(axis=1)
         return self.classes_[winners]
 
     def _scores(self, X: Any) -> Array:
         def block(rows: Any) -> Array:
-            own = self._expansion(np.asarray(rows, dtype=float)) + self.intercept_
+            own = self._expansion(np.asarray(rows, dtype=float) - self._origin) + self._intercept
             return own + self._source_scores(rows) @ self._transfer
 
         queries = query_data(self, X)
@@ -191,6 +253,6 @@ def class_probabilities(source: Any, X: Any) -> Array:
 
 def _default_lam(problem: BilevelProblem) -> float:
     truth = problem.Y.argmax(axis=1)
-    without_transfer = np.mean(problem.base.argmax(axis=1) != truth)
+    without_transfer = np.mean(problem.fitted_without_transfer().argmax(axis=1) != truth)
     of_sources = np.mean((problem.F @ problem.to_classes).argmax(axis=1) != truth)
     return float(2 * np.exp(without_transfer - of_sources))

@@ -65,7 +65,7 @@ def figure_1(seed: int) -> Section:
     )
     return Section(
         title="Du's Figure 1, redrawn",
-        figures=[Figure(name="figure-1", caption=caption, panels=panels)],
+        figures=[Figure(name="figure-1", caption=caption, panels=[*panels])],
     )
 
 

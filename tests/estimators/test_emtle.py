@@ -3,8 +3,10 @@ import pytest
 from awkward import assert_close
 from sklearn.base import clone
 from sklearn.datasets import make_blobs
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import LinearSVC
 
 from htlcheck import (
@@ -50,6 +52,7 @@ def test_equals_the_reference_with_a_finite_difference_subgradient(kernel):
     assert_close(model.beta_, reference.subgradient_method(slope, np.ones(4), 2.0, 6), 1.0, 1e-6)
     assert_close(model.loo_scores_, reference.emtle_leave_one_out(K, Y, model.beta_ * F, 3.0), 1.0)
     dual, intercept = reference.ls_svm(K, Y - model.beta_ * F, 3.0)
+    assert_close(model.intercept_, intercept, 1.0)
     queries = X_ALL[-5:] / 10
     own = reference.gram(function, queries, X) @ dual + intercept
     assert_close(
@@ -85,6 +88,66 @@ def test_two_classes_and_single_examples(per_class, classes):
     rows = classes > CODES
     assert model.beta_.shape == (classes,)
     assert model.score(X_ALL[rows], LABELS[rows]) > 1 / classes
+
+
+@pytest.mark.parametrize("good_source", [True, False])
+def test_the_default_lam_compares_errors_on_the_training_set(good_source):
+    X, y = few(6)
+    source = SOURCE if good_source else GaussianNB().fit(X_ALL[:300], np.roll(LABELS[:300], 1))
+    # With a free intercept, the linear LS-SVM is scikit-learn's ridge classifier.
+    without_transfer = 1 - RidgeClassifier(alpha=1 / 1e-3).fit(X, y).score(X, y)
+    of_source = 1 - source.score(X, y)
+    assert 0 < without_transfer != of_source
+    model = EMTLeClassifier([source], C=1e-3, steps=1).fit(X, y)
+    assert model.lam_ == pytest.approx(2 * np.exp(without_transfer - of_source))
+
+
+def test_one_example_per_class_has_no_training_error():
+    X, y = few(1)
+    lam = EMTLeClassifier([SOURCE], steps=1).fit(X, y).lam_
+    assert lam == pytest.approx(2 * np.exp(SOURCE.score(X, y) - 1))
+
+
+@pytest.mark.parametrize("anchor", [0.0, 1.0, -2.5])
+def test_a_heavy_penalty_holds_beta_at_shrink_to(anchor):
+    model = EMTLeClassifier([SOURCE], lam=1e6, steps=20, shrink_to=anchor).fit(*few(3))
+    assert_close(model.beta_, anchor, 1.0, 1e-3)
+
+
+def test_each_choice_of_iterate_keeps_its_own_beta():
+    models = {
+        name: EMTLeClassifier([SOURCE], lam=0.05, steps=6, iterate=name).fit(*few(3))
+        for name in ("last", "best", "average")
+    }
+    iterates, values = models["last"].trace_.iterates, models["last"].trace_.values
+    assert_close(models["last"].beta_, iterates[6], 1.0)
+    assert_close(models["best"].beta_, iterates[values.argmin()], 1.0)
+    assert_close(models["average"].beta_, iterates[:6].sum(axis=0) / 6, 1.0)
+    assert len({tuple(model.beta_) for model in models.values()}) == 3
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+@pytest.mark.parametrize("shift", [1e6 * np.eye(6)[2], -1e9 * np.eye(6)[0], np.full(6, 1e9)])
+def test_the_origin_of_the_inputs_does_not_matter(kernel, shift):
+    def fitted(by):
+        source = make_pipeline(FunctionTransformer(lambda X: X - by), SOURCE)
+        X, y = few(5)
+        return EMTLeClassifier([source], kernel=kernel, gamma=0.01, steps=50).fit(X + by, y)
+
+    plain, shifted = fitted(0), fitted(shift)
+    assert_close(shifted.beta_, plain.beta_, 1.0, 1e-5)
+    assert_close(shifted.decision_function(X_ALL + shift), plain.decision_function(X_ALL), 1, 1e-5)
+
+
+def test_a_column_whose_spread_swamps_the_others_is_refused():
+    X, y = few(5)
+    with pytest.raises(InputError, match="Standardise"):
+        EMTLeClassifier().fit(X * [1e7, 1, 1, 1, 1, 1], y)
+
+
+def test_a_huge_c_interpolates():
+    X, y = few(1)
+    assert_close(EMTLeClassifier(C=1e15).fit(X, y).decision_function(X), np.eye(4), 1.0)
 
 
 def test_a_good_source_helps():
