@@ -2,24 +2,23 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import permutations
+from itertools import permutations, product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy.io import loadmat
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import normalize
-from sklearn.svm import LinearSVC
 
 from htlcheck.arrays import Array
 from htlcheck.engine.seeding import stream
 from htlcheck.engine.workload import Row, Workload, cells_of
 from htlcheck.estimators.emtle import EMTLeClassifier
-from htlcheck.experiments import summary
+from htlcheck.experiments import rivals, summary
 from htlcheck.experiments.datasets import load_dataset
-from htlcheck.results import Figure, Section, Table
+from htlcheck.results import Figure, Gain, Score, Section, Table
 
 SIZES, QUICK_SIZES = [1, 2, 3, 4, 5], [1, 3, 5]
 REPEATS, QUICK_REPEATS = 10, 2
@@ -29,8 +28,8 @@ VARIANTS: dict[str, dict[str, Any]] = {
     SHRUNK: {"shrink_to": 1.0},
     "β = 1": {"beta": 1.0},
 }
-MAIN_SOURCE, HALVES = "logistic", "two half sources"
-OTHER_SOURCES = ("linear SVM", "nearest neighbours", HALVES)
+MAIN_SOURCE, SVM, HALVES = "logistic", "linear SVM", "two half sources"
+OTHER_SOURCES = (SVM, "nearest neighbours", HALVES)
 BASELINES = ("No transfer", "Source only", "Pooled", "β = 1")
 MAIN_METHODS = ["EMTLe", SHRUNK, *BASELINES]
 FEATURES = (
@@ -64,12 +63,16 @@ class OfficeTrial:
         return [normalize(each - each.mean(axis=0)) for each in roots]
 
     @cached_property
+    def _svm(self) -> rivals.SvmSource:
+        return rivals.SvmSource(self._features[0], self.source[1])
+
+    @cached_property
     def _sources(self) -> dict[str, list[Any]]:
         X, y = self._features[0], self.source[1]
         halves = (y <= np.median(np.unique(y)), y > np.median(np.unique(y)))
         return {
             MAIN_SOURCE: [_logistic(X, y)],
-            "linear SVM": [LinearSVC(random_state=0).fit(X, y)],
+            SVM: [self._svm.svm],
             "nearest neighbours": [KNeighborsClassifier(15).fit(X, y)],
             HALVES: [_logistic(X[rows], y[rows]) for rows in halves],
         }
@@ -84,7 +87,8 @@ class OfficeTrial:
         pooled = np.vstack([X_source, X[train]]), np.append(self.source[1], y[train])
         models = {
             "No transfer": EMTLeClassifier().fit(X[train], y[train]),
-            "Pooled": EMTLeClassifier().fit(*pooled),
+            # The same LS-SVM, solved in the primal, which is quicker for this many rows.
+            "Pooled": RidgeClassifier(alpha=1 / EMTLeClassifier().C).fit(*pooled),
         }
         for kind, sources in self._sources.items():
             if len(sources) == 1:
@@ -93,7 +97,9 @@ class OfficeTrial:
                 models[_named(method, kind)] = EMTLeClassifier(sources, **options).fit(
                     X[train], y[train]
                 )
-        return {name: float(np.mean(m.predict(X_test) == y_test)) for name, m in models.items()}
+        labels = {name: model.predict(X_test) for name, model in models.items()}
+        labels.update(rivals.predictions(self._svm, X[train], y[train], X_test))
+        return {name: float(np.mean(each == y_test)) for name, each in labels.items()}
 
 
 def office_experiment(data: str | Path | None, seed: int, quick: bool) -> summary.Experiment:
@@ -106,11 +112,11 @@ def office_experiment(data: str | Path | None, seed: int, quick: bool) -> summar
             content["labels"].ravel().astype(int),
         )
     cells = cells_of(QUICK_SIZES, QUICK_REPEATS) if quick else cells_of(SIZES, REPEATS)
+    pairs = list(permutations(domains, 2))
     workloads = [
         Workload(f"office/{a}-{b}", OfficeTrial(f"{a}-{b}", domains[a], domains[b], seed), cells)
-        for a, b in permutations(domains, 2)
+        for a, b in pairs
     ]
-    pairs = [workload.id.removeprefix("office/") for workload in workloads]
     return summary.Experiment(
         "EMTLe on Office-Caltech10",
         workloads,
@@ -119,75 +125,99 @@ def office_experiment(data: str | Path | None, seed: int, quick: bool) -> summar
     )
 
 
-def _summarise(pairs: list[str], rows: list[list[Row]]) -> summary.Summary:
+def _summarise(pairs: list[rivals.Pair], rows: list[list[Row]]) -> summary.Summary:
     sizes = sorted({row.cell.size for row in rows[0]})
-    methods = [*MAIN_METHODS, *(m for m in rows[0][0].values if m not in MAIN_METHODS)]
-    by_pair = {m: np.array([summary.by_size(own, m) for own in rows]) for m in methods}
+    names = dict.fromkeys([*MAIN_METHODS, *rows[0][0].values])
+    measured = {name: np.array([summary.by_size(own, name) for own in rows]) for name in names}
+    by_pair = rivals.tuned_elsewhere(measured, pairs)
     accuracy = {method: values.mean(axis=0) for method, values in by_pair.items()}
     scores = [
-        summary.score(m, n, "accuracy", accuracy[m][i])
-        for m in methods
-        for i, n in enumerate(sizes)
-    ]
-    contrasts = [
-        *(("EMTLe", baseline) for baseline in BASELINES),
-        (SHRUNK, "EMTLe"),
-        (SHRUNK, "β = 1"),
-    ]
-    gains = [
-        summary.gain(method, baseline, size, accuracy[method][i], accuracy[baseline][i])
-        for method, baseline in contrasts
+        summary.score(method, size, "accuracy", values[i])
+        for method, values in accuracy.items()
         for i, size in enumerate(sizes)
     ]
-    axes = ("examples per class", "accuracy")
+
+    def paired(contrasts: list[tuple[str, str]], looks: int = 1) -> list[Gain]:
+        return [
+            summary.gain(m, baseline, size, accuracy[m][i], accuracy[baseline][i], looks=looks)
+            for m, baseline in contrasts
+            for i, size in enumerate(sizes)
+        ]
+
+    def ordering(i: int) -> str:
+        ranked = sorted(MAIN_METHODS, key=lambda method: -accuracy[method][i].mean())
+        return ", ".join(f"{method} ({accuracy[method][i].mean():.3f})" for method in ranked)
+
+    gains = paired([*product(["EMTLe"], BASELINES), (SHRUNK, "EMTLe"), (SHRUNK, "β = 1")])
+    tuned, untuned = (
+        paired([*product([method], rivals.RIVALS)], looks=len(rivals.RIVALS) * len(sizes))
+        for method in (rivals.TUNED, _named("EMTLe", SVM))
+    )
+    answer = (
+        f"{rivals.judgement(tuned)} With a logistic source, the order from the best down is "
+        f"{ordering(0)} with one example per class, and {ordering(-1)} with {sizes[-1]}."
+    )
+    sections = [
+        _accuracy_section(pairs, by_pair, scores, gains),
+        _rivals_section(scores, tuned, untuned),
+    ]
+    return summary.Summary(answer, scores, gains + tuned + untuned, sections)
+
+
+def _curves(name: str, caption: str, scores: list[Score], methods: list[str]) -> Figure:
+    panel = summary.learning_curves(scores, methods, "examples per class", "accuracy")
+    return Figure(name=name, caption=f"{caption}, with 95% intervals.", panels=[panel])
+
+
+def _accuracy_section(
+    pairs: list[rivals.Pair], by_pair: dict[str, Array], scores: list[Score], gains: list[Gain]
+) -> Section:
     by_source = ["EMTLe", *(_named("EMTLe", kind) for kind in OTHER_SOURCES), "No transfer"]
-    section = Section(
+    shown = [*MAIN_METHODS, *rivals.RIVALS]
+    return Section(
         title="Accuracy",
         paragraphs=[
             f"Means over {len(pairs)} domain pairs, with intervals over "
-            f"{accuracy['EMTLe'].shape[1]} draws of the target's examples; the rest of the target "
+            f"{by_pair['EMTLe'].shape[2]} draws of the target's examples; the rest of the target "
             "is the test set. The kernel is linear and C = 10. The source is a logistic regression "
             "unless one is named, and the two half sources know five classes each. The shrunk "
-            "variant has shrink_to=1."
+            "variant has shrink_to=1. Multi-KT, MKTL and the tuned EMTLe are described below."
         ],
         figures=[
-            Figure(
-                name="office-methods",
-                caption="Learning curves, with 95% intervals.",
-                panels=[summary.learning_curves(scores, MAIN_METHODS, *axes)],
-            ),
-            Figure(
-                name="office-sources",
-                caption="EMTLe with each type of source.",
-                panels=[summary.learning_curves(scores, by_source, *axes)],
-            ),
+            _curves("office-methods", "Learning curves", scores, MAIN_METHODS),
+            _curves("office-sources", "EMTLe with each type of source", scores, by_source),
         ],
         tables=[
             summary.scores_table(
-                "office",
-                "Mean accuracy, by examples per class",
-                scores,
-                lambda s: f"{s.mean:.3f}",
+                "office", "Mean accuracy, by examples per class", scores, lambda s: f"{s.mean:.3f}"
             ),
             summary.gains_table(gains, "Paired differences in accuracy", "Per class"),
             Table(
                 name="office-pairs",
-                caption=f"Each pair, with {sizes[-1]} examples per class",
-                header=["Pair", *MAIN_METHODS],
+                caption=f"Each pair, with {scores[-1].size} examples per class",
+                header=["Pair", *shown],
                 rows=[
-                    [pair, *(f"{by_pair[m][p, -1].mean():.3f}" for m in MAIN_METHODS)]
+                    ["-".join(pair), *(f"{by_pair[m][p, -1].mean():.3f}" for m in shown)]
                     for p, pair in enumerate(pairs)
                 ],
             ),
         ],
     )
 
-    def ordering(i: int) -> str:
-        ranked = sorted(MAIN_METHODS, key=lambda method: -accuracy[method][i].mean())
-        return ", ".join(f"{method} ({accuracy[method][i].mean():.3f})" for method in ranked)
 
-    answer = (
-        f"From the best down, with one example per class: {ordering(0)}. With "
-        f"{sizes[-1]}: {ordering(-1)}."
+def _rivals_section(scores: list[Score], tuned: list[Gain], untuned: list[Gain]) -> Section:
+    plain = _named("EMTLe", SVM)
+    methods = [rivals.TUNED, *rivals.RIVALS, plain, "No transfer"]
+    caption = "Paired differences in accuracy; each method's intervals hold together"
+    table = summary.gains_table(tuned + untuned, caption, "Per class")
+    return Section(
+        title="EMTLe against Multi-KT and MKTL",
+        paragraphs=[
+            rivals.judgement(tuned),
+            rivals.PROTOCOL,
+            f"'{plain}' has the classifier's defaults: C = 10, and a softmax of the SVM's margins "
+            "for probabilities. It plays no part in the answer.",
+        ],
+        figures=[_curves("office-rivals", "A linear SVM as the source", scores, methods)],
+        tables=[table.replace(name="office-rivals")],
     )
-    return summary.Summary(scores=scores, gains=gains, sections=[section], answer=answer)

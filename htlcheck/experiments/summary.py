@@ -52,14 +52,15 @@ def by_size(rows: list[Row], key: str) -> Array:
     return np.reshape([row.values[key] for row in rows], (sizes, -1))
 
 
-def mean_interval(values: Array, overlap: float = 0.0) -> Span:
+def mean_interval(values: Array, overlap: float = 0.0, looks: int = 1) -> Span:
     """Student's 95% interval for the mean.
 
     Splits of one small table share rows. Nadeau and Bengio's correction for that adds `overlap`,
-    the ratio of test rows to the others, to the 1/J of independent draws.
+    the ratio of test rows to the others, to the 1/J of independent draws. With `looks`,
+    that many such intervals hold together, by Bonferroni's inequality.
     """
     error = values.std(ddof=1) * np.sqrt(1 / len(values) + overlap)
-    half_width = student.ppf(0.975, len(values) - 1) * error
+    half_width = student.ppf(1 - 0.025 / looks, len(values) - 1) * error
     return float(values.mean() - half_width), float(values.mean() + half_width)
 
 
@@ -77,12 +78,18 @@ def score(method: str, size: int, metric: str, values: Array, overlap: float = 0
 
 
 def gain(
-    method: str, baseline: str, size: int, larger: Array, smaller: Array, overlap: float = 0.0
+    method: str,
+    baseline: str,
+    size: int,
+    larger: Array,
+    smaller: Array,
+    overlap: float = 0.0,
+    looks: int = 1,
 ) -> Gain:
     """From paired scores, ordered so that `larger` − `smaller` > 0 where the method is better."""
     # Two methods that are the same but for rounding must not be told apart.
     gains = np.where(np.isclose(larger, smaller, rtol=1e-9, atol=0), 0.0, larger - smaller)
-    low, high = mean_interval(gains, overlap)
+    low, high = mean_interval(gains, overlap, looks)
     return Gain(
         method=method,
         baseline=baseline,
@@ -99,6 +106,17 @@ def tally(gains: list[Gain]) -> str:
         f"Transfer beats target-only in {findings.count('helps')} of {len(gains)} paired "
         f"comparisons and loses in {findings.count('hurts')}."
     )
+
+
+def findings_by_size(gains: list[Gain], verbs: dict[Finding, str]) -> str:
+    """Such as "wins with 1 or 2, and loses with 3", in the order of `verbs`."""
+    sizes = {verb: [str(g.size) for g in gains if g.finding == f] for f, verb in verbs.items()}
+    clauses = [f"{verb} with {_listed(own, ' or ')}" for verb, own in sizes.items() if own]
+    return _listed(clauses, ", and ")
+
+
+def _listed(words: list[str], before_last: str) -> str:
+    return before_last.join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
 def gains_table(gains: list[Gain], caption: str, unit: str = "n_ta") -> Table:
