@@ -26,7 +26,7 @@ from htlcheck.problems.functions import RoughFunction
 from htlcheck.rates.inference import RateFit, fit_rate, slope_difference
 from htlcheck.sweeps.loading import load_study
 from htlcheck.sweeps.study import Study
-from htlcheck.testing import assert_rate, assert_stable, parametrize_with_checks
+from htlcheck.testing import assert_rate, assert_stable, assert_study, parametrize_with_checks
 from htlcheck.transformations.base import Transformation
 from htlcheck.transformations.builtin import (
     ExpScale,
@@ -69,6 +69,7 @@ __all__ = [
     "UndefinedTransformationError",
     "assert_rate",
     "assert_stable",
+    "assert_study",
     "catalogue",
     "check_claim",
     "check_transformation",

@@ -1,7 +1,10 @@
 """Helpers for users' own test suites."""
 
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -14,13 +17,16 @@ from htlcheck.claims.stability import movement
 from htlcheck.claims.strategies import label_changes
 from htlcheck.errors import require_choice
 from htlcheck.estimators.stability import stability_constants
+from htlcheck.jobs.outcome import Outcome
+from htlcheck.jobs.studies import run
 from htlcheck.rates.inference import RateFit, fit_rate
-from htlcheck.results import Judged
+from htlcheck.results import Judged, Report
+from htlcheck.sweeps.study import Study
 from htlcheck.transformations.base import Transformation, require_transformation
 from htlcheck.transformations.checks import CHECKS, make_finding
 from htlcheck.transformations.domain import Domain
 
-__all__ = ["assert_rate", "assert_stable", "parametrize_with_checks"]
+__all__ = ["assert_rate", "assert_stable", "assert_study", "parametrize_with_checks"]
 
 
 def parametrize_with_checks(transformations: Iterable[Transformation], *, seed: int = 0) -> Any:
@@ -70,6 +76,60 @@ def assert_rate(
         f"predicted {predicted:.3f} ± {tolerance:g}\n"
         f"{'size':>12}{'replicates':>12}{'mean risk':>12}{'local slope':>13}\n"
         + "\n".join(f"{n:12.10g}{r:12}{mean:12.3g}{slope:>13}" for n, r, mean, slope in table)
+    )
+
+
+def assert_study(
+    study: Study | str | Path,
+    *,
+    out: str | Path | None = None,
+    quick: bool = False,
+    seed: int = 0,
+    jobs: int | None = None,
+) -> Outcome:
+    """Run a study, and fail unless each of its verdicts is as expected.
+
+    Parameters
+    ----------
+    study : Study, str or Path
+        A study, the name of a built-in one, or a TOML file.
+    out : str or Path, optional
+        A folder that keeps the report, and the replicates for the next run. By default nothing
+        is kept.
+    quick : bool, default False
+        A short run, which fails only on a verdict that contradicts the expected one.
+    seed : int, default 0
+        Fixes all randomness.
+    jobs : int, optional
+        The number of local workers, by default one for each core.
+
+    Returns
+    -------
+    Outcome
+        The results.
+
+    Raises
+    ------
+    AssertionError
+        With the reason for each unexpected verdict.
+    """
+    __tracebackhide__ = True
+    with TemporaryDirectory() if out is None else nullcontext(out) as folder:
+        outcome = run(study, out=folder, quick=quick, seed=seed, jobs=jobs)
+    if outcome.as_expected:
+        return outcome
+    report = Report(**outcome.results)
+    reasons = [
+        *((rate, " ".join([rate.conclusion, *rate.warnings])) for rate in report.rates),
+        *((comparison, comparison.conclusion) for comparison in report.comparisons),
+        *((claim, " ".join(each.summary for each in claim.evidence)) for claim in report.claims),
+    ]
+    raise AssertionError(
+        "\n".join(
+            f"{record.id}: expected {record.expected}, and the verdict is {record.verdict}. {why}"
+            for record, why in reasons
+            if not record.as_expected
+        )
     )
 
 

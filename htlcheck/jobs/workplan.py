@@ -11,12 +11,12 @@ from htlcheck.errors import InputError, require_count
 from htlcheck.inputs.code import CodeLoader
 from htlcheck.jobs.claims import claim_parts, claim_workloads, distinct
 from htlcheck.jobs.outcome import replicate_rows
-from htlcheck.results import StudyRecord
 from htlcheck.sweeps.judging import judge_comparison, judge_sweep
 from htlcheck.sweeps.loading import load_study
-from htlcheck.sweeps.plan import SweepPlan, plan_study
+from htlcheck.sweeps.plan import SweepPlan, paired_plans, plan_study
 from htlcheck.sweeps.running import ready_sweeps
 from htlcheck.sweeps.study import Study
+from htlcheck.sweeps.summary import study_record
 
 StudyReference = str | Path | Study
 
@@ -60,24 +60,21 @@ class WorkPlan:
             s.plan.id: rows for s, rows in zip(sweeps, collected[len(checks) :], strict=True)
         }
         ledger = claim_parts(self.claims, of_claims, self.seed, self.quick)
-        studies = [
-            StudyRecord(
-                name=s.name,
-                title=s.title or s.name,
-                description=s.description,
-                setting=s.describe(),
-            )
-            for s in self.studies
-            if s.sweeps
-        ]
+        rates = [judge_sweep(sweep, of_sweeps[sweep.plan.id]) for sweep in sweeps]
+        studies, comparisons = [], []
+        for study in self.studies:
+            if plans := [plan for plan in self.plans if plan.study == study.name]:
+                studies.append(study_record(study, plans, rates, of_sweeps))
+            comparisons += [
+                judge_comparison(spec, *pair, of_sweeps)
+                for spec in study.comparisons
+                for pair in paired_plans(spec, plans)
+            ]
         parts = {
             "claims": ledger.claims,
-            "rates": [judge_sweep(sweep, of_sweeps[sweep.plan.id]) for sweep in sweeps]
-            + ledger.rates,
-            "comparisons": [
-                judge_comparison(s.name, c, of_sweeps) for s in self.studies for c in s.comparisons
-            ],
-            "studies": [*studies, *ledger.studies],
+            "rates": rates + ledger.rates,
+            "comparisons": comparisons,
+            "studies": studies + ledger.studies,
             "notes": ledger.notes,
         }
         rows = [row for name, own in of_sweeps.items() for row in replicate_rows(name, own)]

@@ -23,7 +23,9 @@ from htlcheck.sweeps.sweep import Caveat, Statement, Sweep
 EXCESS = r"\mathbb{E}\,\|\hat f_{\mathrm{ta}} - f_{\mathrm{ta}}\|^2"
 
 
-class AlgorithmSweep(Sweep):
+class AlgorithmSweep(Sweep, Setup):
+    """The keys of `Setup` default to the study's."""
+
     #: Which of the five keys that follow this kind takes.
     size_keys: ClassVar[tuple[str, ...]] = ()
     n_so: Size | None = None
@@ -32,7 +34,6 @@ class AlgorithmSweep(Sweep):
     growth: Annotated[float, Field(gt=0, le=10)] | None = None
     n_so_factor: Positive = 1.0
 
-    estimator: EstimatorSpec | None = None
     labels: Literal["auto", "inverse", "second-order", "calibration"] = "auto"
     noise_variance: Annotated[float, Field(ge=0)] | None = None
 
@@ -44,41 +45,48 @@ class AlgorithmSweep(Sweep):
                 raise ValueError(f"`{key}` applies only to a sweep of kind {kind!r}")
         return self
 
-    @abstractmethod
-    def procedure(self, setup: Setup) -> Procedure: ...
+    def within(self, study: Setup) -> Self:
+        inherited = study.model_fields_set & set(Setup.model_fields) - self.model_fields_set
+        return self.model_copy(update={key: getattr(study, key) for key in inherited})
 
-    def floor(self, rows: list[Row], fit: RateFit) -> str | None:
+    def describe_problem(self) -> str:
+        return self.describe()
+
+    @abstractmethod
+    def procedure(self) -> Procedure: ...
+
+    def floor_warning(self, rows: list[Row], fit: RateFit) -> str | None:
         """Why the sweep measures another term than its own, and how to mend the study."""
         return None
 
-    def target_smoothness(self, setup: Setup) -> float | None:
-        source, auxiliary = setup.problem.source.smoothness, setup.problem.auxiliary.smoothness
+    def target_smoothness(self) -> float | None:
+        source, auxiliary = self.problem.source.smoothness, self.problem.auxiliary.smoothness
         return (
             theory.roughest(source, auxiliary)
-            if theory.uses_source(setup.transformation)
+            if theory.uses_source(self.transformation)
             else auxiliary
         )
 
-    def term_exponents(self, setup: Setup) -> tuple[float | None, float | None]:
+    def term_exponents(self) -> tuple[float | None, float | None]:
         """Of the source's term in n_so, and of the auxiliary term in n_ta."""
-        problem = setup.problem
+        problem = self.problem
         return (
             theory.risk_exponent(problem.source.smoothness, problem.dimension),
             theory.risk_exponent(problem.auxiliary.smoothness, problem.dimension),
         )
 
-    def sum_exponent(self, setup: Setup, growth: float) -> float | None:
+    def sum_exponent(self, growth: float) -> float | None:
         """Of both terms together, for n_so of order n_ta^growth."""
-        source, auxiliary = self.term_exponents(setup)
-        if not theory.uses_source(setup.transformation):
+        source, auxiliary = self.term_exponents()
+        if not theory.uses_source(self.transformation):
             return auxiliary
         return max(growth * source, auxiliary) if source and auxiliary else None
 
     def excess_statement(
-        self, setup: Setup, setting: str, role: str, size_name: str = "n_ta", symbol: str = EXCESS
+        self, setting: str, role: str, size_name: str = "n_ta", symbol: str = EXCESS
     ) -> Statement:
         """`role` is the subscript of the function whose smoothness sets the rate."""
-        ridge = (self.estimator or setup.estimator).method == "krr"
+        ridge = self.estimator.method == "krr"
         exponent = (
             rf"-\beta_{{{role}}}/(\beta_{{{role}}}+p)"
             if ridge
@@ -87,20 +95,20 @@ class AlgorithmSweep(Sweep):
         derived = self.predicted is None and self.growth is None
         return Statement(setting, size_name, "excess risk", symbol, exponent * derived)
 
-    def simulation(self, setup: Setup, seed: int) -> AlgorithmSimulation:
-        spec, estimator = setup.problem, self.estimator or setup.estimator
-        procedure, of_target = self.procedure(setup), self.target_smoothness(setup)
+    def simulation(self, seed: int) -> AlgorithmSimulation:
+        spec, estimator = self.problem, self.estimator
+        procedure, of_target = self.procedure(), self.target_smoothness()
 
         def stage(estimator: EstimatorSpec, smoothness: float | None) -> Stage:
             return build_stage(estimator, smoothness, spec.dimension, self.predicted is None)
 
         fitted = spec.auxiliary.smoothness if procedure.transfers else of_target
         first = second = stage(estimator, fitted)
-        problem = _problem(setup)
+        problem = _problem(self)
         function = problem.auxiliary if procedure.transfers else problem.true_target
         fits = [(second, function, fitted, spec.target_design)]
         if procedure.n_so.factor:
-            first = stage(setup.source_estimator or estimator, spec.source.smoothness)
+            first = stage(self.source_estimator or estimator, spec.source.smoothness)
             fits.append((first, problem.source, spec.source.smoothness, spec.source_design))
         for each, function, smoothness, design in fits if self.predicted is None else ():
             brownian = getattr(each.prototype, "kernel", None) == "brownian"
@@ -115,16 +123,16 @@ class AlgorithmSweep(Sweep):
             problem, procedure, first, second, calibration, self.labels, self.noise_variance, seed
         )
 
-    def caveats(self, setup: Setup, rows: list[Row], fit: RateFit) -> list[Caveat]:
-        outside = self._design_warning(setup) if self.procedure(setup).n_so.factor else None
-        text = outside or self.floor(rows, fit)
+    def caveats(self, rows: list[Row], fit: RateFit) -> list[Caveat]:
+        outside = self._design_warning() if self.procedure().n_so.factor else None
+        text = outside or self.floor_warning(rows, fit)
         return [Caveat(text, excuses=True)] if text else []
 
-    def with_details(self, rate: Rate, setup: Setup, rows: list[Row]) -> Rate:
+    def with_details(self, rate: Rate, rows: list[Row]) -> Rate:
         return rate.replace(empty_windows=sum(row.values.get("empty_windows", 0) for row in rows))
 
-    def _design_warning(self, setup: Setup) -> str | None:
-        source, target = setup.problem.source_design, setup.problem.target_design
+    def _design_warning(self) -> str | None:
+        source, target = self.problem.source_design, self.problem.target_design
         if source.quantile or target.quantile:
             return None
         if target.low < source.low or target.high > source.high:
@@ -132,7 +140,7 @@ class AlgorithmSweep(Sweep):
                 "The target's design reaches beyond the source's, where the source cannot be "
                 "learned, so Theorems 2 and 3 do not apply. Widen source_design."
             )
-        if (self.estimator or setup.estimator).method == "krr" and source != target:
+        if self.estimator.method == "krr" and source != target:
             return "Theorem 3 assumes one design for both domains. Make them equal to test it."
         return None
 

@@ -2,47 +2,69 @@
 
 from typing import Any
 
+import numpy as np
+
 from htlcheck.engine.workload import Row, first_failure
+from htlcheck.errors import InputError
 from htlcheck.rates.inference import fit_rate, slope_difference
-from htlcheck.rates.records import rate_record
+from htlcheck.rates.records import described_curve, rate_record
 from htlcheck.results import ClaimVerdict, Comparison, Precision, Rate
+from htlcheck.sweeps.plan import SweepPlan
 from htlcheck.sweeps.running import ReadySweep, risks_of
 from htlcheck.sweeps.study import ComparisonSpec
 from htlcheck.sweeps.sweep import Caveat, Statement
 
 SIZE_SYMBOLS = {"n_so": r"n_{\mathrm{so}}", "n_ta": r"n_{\mathrm{ta}}"}
+DESCRIPTIVE = "This sweep is descriptive, and has no verdict."
 
 
 def judge_sweep(ready: ReadySweep, rows: list[Row]) -> Rate:
     plan, sweep = ready.plan, ready.plan.sweep
-    statement = sweep.statement(plan.study)
+    statement = sweep.statement()
     context: dict[str, Any] = {
-        "study": plan.study.name,
+        "study": plan.study,
         "sweep": sweep.name,
-        "expected": sweep.expected,
+        "parameters": plan.point.parameters,
+        "expected": sweep.expected if sweep.judged else None,
         "formula": _formula(statement, plan.predicted, sweep.log_power),
         "setting": f"{statement.setting} {sweep.description}".strip(),
         "size_name": statement.size_name,
         "risk_name": statement.risk_name,
         "failures": sum(row.error is not None for row in rows),
     }
-    if failure := first_failure(rows):
-        return Rate(
-            id=plan.id,
-            predicted=plan.predicted,
-            verdict="inconclusive",
-            conclusion=failure,
-            **context,
-        )
-    fit = fit_rate(
-        [row.cell.size for row in rows],
-        risks_of(rows),
+    unfitted = Rate(
+        id=plan.id,
         predicted=plan.predicted,
-        tolerance=sweep.tolerance,
-        log_power=sweep.log_power,
+        verdict="inconclusive" if sweep.judged else None,
+        conclusion=first_failure(rows) or "",
+        **context,
     )
-    rate = sweep.with_details(rate_record(plan.id, fit, **context), plan.study, rows)
-    rate = _qualified(rate, _warnings(rows) + sweep.caveats(plan.study, rows, fit))
+    if unfitted.failures:
+        return unfitted
+    sizes, risks = [row.cell.size for row in rows], risks_of(rows)
+    try:
+        fit = fit_rate(
+            sizes,
+            risks,
+            predicted=plan.predicted,
+            tolerance=sweep.tolerance,
+            log_power=sweep.log_power,
+            floor=sweep.floor,
+        )
+    except InputError as error:
+        described = unfitted.replace(
+            curve=described_curve(sizes, risks),
+            conclusion=f"There is no slope: {error}" if sweep.judged else DESCRIPTIVE,
+        )
+        return _qualified(sweep.with_details(described, rows), _warnings(rows))
+    rate = sweep.with_details(rate_record(plan.id, fit, **context), rows)
+    if sweep.judged:
+        rate = _qualified(rate, _warnings(rows) + sweep.caveats(rows, fit))
+    else:
+        conclusion = f"The slope is {fit.slope:.3f}. {DESCRIPTIVE}"
+        rate = _qualified(
+            rate.replace(verdict=None, conclusion=conclusion, warnings=[]), _warnings(rows)
+        )
     if ready.allocation and sweep.precision:
         precision = Precision(
             requested_half_width=sweep.precision.half_width,
@@ -55,7 +77,9 @@ def judge_sweep(ready: ReadySweep, rows: list[Row]) -> Rate:
     return rate
 
 
-def _formula(statement: Statement, predicted: float, log_power: float) -> str:
+def _formula(statement: Statement, predicted: float | None, log_power: float) -> str:
+    if predicted is None:
+        return ""
     n = SIZE_SYMBOLS.get(statement.size_name, "n")
     factor = rf"\,(\log {n})^{{{log_power:g}}}" if log_power else ""
     exponents = filter(None, (statement.exponent_symbol, f"{predicted:.3f}"))
@@ -78,14 +102,15 @@ def _qualified(rate: Rate, caveats: list[Caveat]) -> Rate:
     return rate
 
 
-def judge_comparison(study: str, spec: ComparisonSpec, rows: dict[str, list[Row]]) -> Comparison:
-    steeper, than = f"{study}/{spec.steeper}", f"{study}/{spec.than}"
-    both = rows[steeper] + rows[than]
+def judge_comparison(
+    spec: ComparisonSpec, steeper: SweepPlan, than: SweepPlan, rows: dict[str, list[Row]]
+) -> Comparison:
+    both = rows[steeper.id] + rows[than.id]
     undecided = Comparison(
-        id=f"{study}/{spec.name}",
-        study=study,
-        steeper=steeper,
-        than=than,
+        id=f"{steeper.study}/{spec.name}{steeper.point.suffix or than.point.suffix}",
+        study=steeper.study,
+        steeper=steeper.id,
+        than=than.id,
         expected=spec.expected,
         failures=sum(row.error is not None for row in both),
         verdict="inconclusive",
@@ -93,8 +118,12 @@ def judge_comparison(study: str, spec: ComparisonSpec, rows: dict[str, list[Row]
     )
     if undecided.failures:
         return undecided
-    sizes = [row.cell.size for row in rows[steeper]]
-    difference = slope_difference(sizes, risks_of(rows[steeper]), risks_of(rows[than]))
+    sizes = [row.cell.size for row in rows[steeper.id]]
+    net = (np.subtract(risks_of(rows[plan.id]), plan.sweep.floor) for plan in (steeper, than))
+    try:
+        difference = slope_difference(sizes, *net)
+    except InputError as error:
+        return undecided.replace(conclusion=f"There is no slope: {error}")
     assert difference.ci is not None
     verdict: ClaimVerdict
     if difference.ci[1] < 0:
@@ -107,6 +136,6 @@ def judge_comparison(study: str, spec: ComparisonSpec, rows: dict[str, list[Row]
         difference=difference.value,
         ci=difference.ci,
         verdict=verdict,
-        conclusion=f"On the same target samples, the risk of {spec.steeper} {finding} that of "
+        conclusion=f"On the same random draws, the risk of {spec.steeper} {finding} that of "
         f"{spec.than}: the slopes differ by {difference.value:.3f}.",
     )

@@ -11,8 +11,8 @@ from htlcheck.errors import InputError
 from htlcheck.rates.inference import RateFit, slope_difference
 from htlcheck.sweeps import theory
 from htlcheck.sweeps.algorithm import AlgorithmSweep
+from htlcheck.sweeps.custom import CustomSweep
 from htlcheck.sweeps.replicate import Procedure, SampleSize, fixed
-from htlcheck.sweeps.specs import Setup
 from htlcheck.sweeps.sweep import Statement, Sweep
 
 ORACLE_EXCESS = r"\mathbb{E}\,\|\tilde f_{\mathrm{ta}} - f_{\mathrm{ta}}\|^2"
@@ -33,22 +33,22 @@ class TargetSizeSweep(AlgorithmSweep):
     kind: str = "n_ta"
     size_keys = ("n_so",)
 
-    def procedure(self, setup: Setup) -> Procedure:
+    def procedure(self) -> Procedure:
         return Procedure(n_so=fixed(self.n_so or 0), splits=self.n_so is not None)
 
-    def derived_exponent(self, setup: Setup) -> float | None:
-        return self.term_exponents(setup)[1]
+    def derived_exponent(self) -> float | None:
+        return self.term_exponents()[1]
 
-    def statement(self, setup: Setup) -> Statement:
+    def statement(self) -> Statement:
         if self.n_so is None:
             setting = "The auxiliary term alone: Algorithm 1 is given the true source."
-            return self.excess_statement(setup, setting, "w", symbol=ORACLE_EXCESS)
+            return self.excess_statement(setting, "w", symbol=ORACLE_EXCESS)
         setting = (
             f"The whole algorithm, with the source estimated from n_so = {self.n_so:,} points."
         )
-        return self.excess_statement(setup, setting, "w")
+        return self.excess_statement(setting, "w")
 
-    def floor(self, rows: list[Row], fit: RateFit) -> str | None:
+    def floor_warning(self, rows: list[Row], fit: RateFit) -> str | None:
         if self.n_so is None or (share := _source_share(rows)) <= FLOOR_SHARE:
             return None
         return (
@@ -70,19 +70,19 @@ class SourceSizeSweep(AlgorithmSweep):
             raise ValueError("a sweep of kind 'n_so' needs the fixed target size `n_ta`")
         return self
 
-    def procedure(self, setup: Setup) -> Procedure:
-        if not theory.uses_source(setup.transformation):
+    def procedure(self) -> Procedure:
+        if not theory.uses_source(self.transformation):
             raise InputError(
-                f"{setup.transformation.name} ignores the source, so n_so has no effect"
+                f"{self.transformation.name} ignores the source, so n_so has no effect"
             )
         return Procedure(SampleSize(), fixed(self.n_ta or 0), splits=True, paired=self.paired)
 
-    def derived_exponent(self, setup: Setup) -> float | None:
-        return self.term_exponents(setup)[0]
+    def derived_exponent(self) -> float | None:
+        return self.term_exponents()[0]
 
-    def statement(self, setup: Setup) -> Statement:
+    def statement(self) -> Statement:
         setting = f"The whole algorithm's excess risk at n_ta = {self.n_ta:,}."
-        whole = self.excess_statement(setup, setting, r"\mathrm{so}", "n_so")
+        whole = self.excess_statement(setting, r"\mathrm{so}", "n_so")
         if not self.paired:
             return whole
         setting = (
@@ -91,7 +91,7 @@ class SourceSizeSweep(AlgorithmSweep):
         )
         return replace(whole, setting=setting, risk_name="source's term", risk_symbol=SOURCE_TERM)
 
-    def floor(self, rows: list[Row], fit: RateFit) -> str | None:
+    def floor_warning(self, rows: list[Row], fit: RateFit) -> str | None:
         if self.paired:
             return self._repair(rows, fit)
         if (share := 1 - _source_share(rows)) <= FLOOR_SHARE:
@@ -124,17 +124,17 @@ class JointSweep(AlgorithmSweep):
 
     kind: str = "joint"
 
-    def procedure(self, setup: Setup) -> Procedure:
+    def procedure(self) -> Procedure:
         return Procedure(n_so=SampleSize())
 
-    def derived_exponent(self, setup: Setup) -> float | None:
-        return self.sum_exponent(setup, growth=1.0)
+    def derived_exponent(self) -> float | None:
+        return self.sum_exponent(growth=1.0)
 
-    def statement(self, setup: Setup) -> Statement:
+    def statement(self) -> Statement:
         setting = (
             "The whole algorithm with n_so = n_ta = n, where the rougher function sets the rate."
         )
-        return self.excess_statement(setup, setting, r"\mathrm{ta}", "n")
+        return self.excess_statement(setting, r"\mathrm{ta}", "n")
 
 
 class CoupledSweep(AlgorithmSweep):
@@ -143,24 +143,24 @@ class CoupledSweep(AlgorithmSweep):
     kind: str = "coupled"
     size_keys = ("growth", "n_so_factor")
 
-    def procedure(self, setup: Setup) -> Procedure:
-        return Procedure(n_so=SampleSize(self.n_so_factor, self._growth(setup)), splits=True)
+    def procedure(self) -> Procedure:
+        return Procedure(n_so=SampleSize(self.n_so_factor, self._growth()), splits=True)
 
-    def derived_exponent(self, setup: Setup) -> float | None:
-        return self.sum_exponent(setup, self._growth(setup))
+    def derived_exponent(self) -> float | None:
+        return self.sum_exponent(self._growth())
 
-    def statement(self, setup: Setup) -> Statement:
+    def statement(self) -> Statement:
         factor = "" if self.n_so_factor == 1 else f"{self.n_so_factor:g}·"
         setting = (
             "The whole algorithm, with the source estimated from "
-            f"n_so = {factor}n_ta^{self._growth(setup):.2f} points."
+            f"n_so = {factor}n_ta^{self._growth():.2f} points."
         )
-        return self.excess_statement(setup, setting, "w")
+        return self.excess_statement(setting, "w")
 
-    def _growth(self, setup: Setup) -> float:
+    def _growth(self) -> float:
         if self.growth:
             return self.growth
-        source, auxiliary = self.term_exponents(setup)
+        source, auxiliary = self.term_exponents()
         if not source or not auxiliary:
             raise InputError("give `growth`, or the smoothness of both functions")
         return max(1.0, auxiliary / source)
@@ -171,15 +171,15 @@ class TargetOnlySweep(AlgorithmSweep):
 
     kind: str = "target-only"
 
-    def procedure(self, setup: Setup) -> Procedure:
+    def procedure(self) -> Procedure:
         return Procedure(transfers=False)
 
-    def derived_exponent(self, setup: Setup) -> float | None:
-        return theory.risk_exponent(self.target_smoothness(setup), setup.problem.dimension)
+    def derived_exponent(self) -> float | None:
+        return theory.risk_exponent(self.target_smoothness(), self.problem.dimension)
 
-    def statement(self, setup: Setup) -> Statement:
+    def statement(self) -> Statement:
         setting = "No transfer: one fit to the target sample, tuned for the target's smoothness."
-        return self.excess_statement(setup, setting, r"\mathrm{ta}")
+        return self.excess_statement(setting, r"\mathrm{ta}")
 
 
 ALL: list[type[Sweep]] = [
@@ -188,4 +188,5 @@ ALL: list[type[Sweep]] = [
     JointSweep,
     CoupledSweep,
     TargetOnlySweep,
+    CustomSweep,
 ]

@@ -37,7 +37,7 @@ def ready_sweeps(plans: list[SweepPlan], runner: Runner) -> list[ReadySweep]:
         elif first_failure(pilot_rows[plan.id]):
             ready.append(ReadySweep(plan, pilots[plan.id]))
         else:
-            risks = np.reshape(risks_of(pilot_rows[plan.id]), (len(sizes), goal.pilot))
+            risks = np.reshape(risks_of(pilot_rows[plan.id]), (len(sizes), -1)) - plan.sweep.floor
             costs = np.array([plan.simulation.points(n) for n in sizes], dtype=float)
             remaining = goal.budget - goal.pilot * costs.sum()
             allocation = allocate(np.array(sizes), risks, costs, goal.half_width, remaining)

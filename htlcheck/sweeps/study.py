@@ -1,33 +1,54 @@
 """A study: sweeps, comparisons of them, and claims. docs/study-format.md is the reference."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationError, model_validator
+import numpy as np
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PrivateAttr,
+    SerializeAsAny,
+    ValidationError,
+    model_validator,
+)
 
 from htlcheck.errors import require_choice, suggestion
+from htlcheck.inputs.code import CodeLoader
 from htlcheck.sweeps import kinds
-from htlcheck.sweeps.settings import Settings, StudyError, loaded_if_code
+from htlcheck.sweeps.settings import Settings, StudyError, current_loader, loaded_if_code
 from htlcheck.sweeps.specs import Setup
 from htlcheck.sweeps.sweep import Sweep
 
 KINDS: dict[str, type[Sweep]] = {kind.model_fields["kind"].default: kind for kind in kinds.ALL}
+KEYS = {key for kind in kinds.ALL for key in kind.model_fields}
 
 
-def _sweep_of_its_kind(data: Any) -> Any:
+def sweep_of_its_kind(data: Any) -> Sweep:
     if isinstance(data, Sweep):
         return data
     if not isinstance(data, dict):
         raise ValueError(f"expected a table, got {data!r}")
+    # A key that the grid sets need not be given as well, and None leaves a key to its default.
+    grid = data.get("grid")
+    axes = grid.items() if isinstance(grid, dict) else ()
+    first = {key: values[0] for key, values in axes if key in KEYS and _is_list(values)}
+    data = {key: value for key, value in {**first, **data}.items() if value is not None}
     name = data.get("name")
-    if "kind" in data or str(name) in KINDS:
-        return KINDS[require_choice("kind", data.get("kind", name), KINDS)].model_validate(data)
+    kind = data.get("kind", "custom" if "simulate" in data else name)
+    if "kind" in data or str(kind) in KINDS:
+        return KINDS[require_choice("kind", kind, KINDS)].model_validate(data)
     for key in data:
-        require_choice("key", key, (key for kind in KINDS.values() for key in kind.model_fields))
+        require_choice("key", key, sorted(KEYS))
     if name is None:
         raise ValueError("a sweep needs a `name`")
     raise ValueError(
         f"the name {name!r} is no kind of sweep, so add `kind`; {suggestion(str(name), KINDS)}"
     )
+
+
+def _is_list(values: Any) -> bool:
+    return isinstance(values, list | tuple | range | np.ndarray) and len(values) > 0
 
 
 class ComparisonSpec(Settings):
@@ -50,9 +71,12 @@ class Study(Setup):
     name: Annotated[str, Field(min_length=1)]
     title: str = ""
     description: str = ""
-    sweeps: list[Annotated[SerializeAsAny[Sweep], BeforeValidator(_sweep_of_its_kind)]] = []
+    topic: str = ""
+    sweeps: list[Annotated[SerializeAsAny[Sweep], BeforeValidator(sweep_of_its_kind)]] = []
     comparisons: list[ComparisonSpec] = []
     claims: list[Annotated[Any, BeforeValidator(loaded_if_code)]] = []
+    #: Where code that a grid names is looked for.
+    _folder: Path = PrivateAttr(default_factory=lambda: current_loader().folder.resolve())
 
     def __init__(self, /, **keys: Any) -> None:
         try:
@@ -60,6 +84,9 @@ class Study(Setup):
         except ValidationError as error:
             details: Any = error.errors()
             raise StudyError.from_exception_data(error.title, details) from None
+
+    def code_loader(self) -> CodeLoader:
+        return CodeLoader(self._folder)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -70,12 +97,6 @@ class Study(Setup):
             raise ValueError(f"two sweeps or comparisons are named {repeated[0]!r}")
         sweeps = {sweep.name: sweep for sweep in self.sweeps}
         for comparison in self.comparisons:
-            first = sweeps[require_choice("sweep", comparison.steeper, sweeps)]
-            second = sweeps[require_choice("sweep", comparison.than, sweeps)]
-            same_cells = (first.sizes, first.replicates) == (second.sizes, second.replicates)
-            if not same_cells or first.precision or second.precision:
-                raise ValueError(
-                    f"comparison {comparison.name!r} is paired, so both sweeps need the same "
-                    "sizes and replicates, and no `precision`"
-                )
+            require_choice("sweep", comparison.steeper, sweeps)
+            require_choice("sweep", comparison.than, sweeps)
         return self

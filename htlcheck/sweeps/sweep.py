@@ -2,15 +2,23 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    FiniteFloat,
+    TypeAdapter,
+    model_validator,
+)
 
 from htlcheck import limits
 from htlcheck.engine.workload import Row
 from htlcheck.rates.inference import MIN_SIZES, RateFit
 from htlcheck.results import Rate, RateVerdict
-from htlcheck.sweeps.settings import Positive, Settings, Size
+from htlcheck.sweeps.grid import Grid, checked_grid
+from htlcheck.sweeps.settings import Positive, Settings, Size, loaded_if_code
 from htlcheck.sweeps.specs import Setup
 
 
@@ -58,7 +66,7 @@ class Caveat:
 
 
 class SizeRange(Settings):
-    start: Size
+    start: Annotated[int, Field(ge=1, le=limits.MAX_SIZE)]
     stop: Size
     factor: Annotated[float, Field(ge=1.01, le=limits.MAX_SIZE)] = 2.0
 
@@ -81,6 +89,14 @@ def _distinct(sizes: list[int]) -> list[int]:
     return sorted(sizes)
 
 
+def _exponent(value: Any) -> Any:
+    """A number, or code that gives one for each point of the grid."""
+    value = loaded_if_code(value)
+    if value is None or callable(value):
+        return value
+    return TypeAdapter(FiniteFloat).validate_python(value)
+
+
 class Precision(Settings):
     half_width: Positive
     budget: Annotated[float, Field(gt=0, le=limits.MAX_POINTS)]
@@ -93,32 +109,57 @@ class Sweep(Settings, ABC):
     name: Annotated[str, Field(min_length=1)]
     kind: str
     sizes: Annotated[
-        list[Size],
-        Field(min_length=MIN_SIZES, max_length=limits.MAX_SIZES),
+        list[Annotated[int, Field(ge=1, le=limits.MAX_SIZE)]],
+        Field(min_length=1, max_length=limits.MAX_SIZES),
         BeforeValidator(_sizes),
         AfterValidator(_distinct),
     ]
-    replicates: Annotated[int, Field(ge=2, le=limits.MAX_REPLICATES)] = 16
+    replicates: Annotated[int, Field(ge=1, le=limits.MAX_REPLICATES)] = 16
     precision: Precision | None = None
-    predicted: float | None = None
+    grid: Annotated[Grid, BeforeValidator(checked_grid)] = {}
+    judged: bool = True
+    predicted: Annotated[Any, BeforeValidator(_exponent)] = None
     log_power: float = 0.0
+    floor: float = 0.0
     tolerance: Annotated[float, Field(ge=0)] = 0.05
     expected: RateVerdict = "within_bound"
     description: str = ""
 
-    @abstractmethod
-    def simulation(self, setup: Setup, seed: int) -> Simulation: ...
+    @model_validator(mode="after")
+    def _enough_for_a_verdict(self) -> Self:
+        if self.judged and (len(self.sizes) < MIN_SIZES or self.replicates < 2):
+            raise ValueError(
+                f"a verdict needs at least {MIN_SIZES} sizes and 2 replicates; with "
+                "judged = false, any number will do"
+            )
+        if not self.judged and "expected" in self.model_fields_set:
+            raise ValueError("a sweep with judged = false has no verdict to expect")
+        if self.precision and len(self.sizes) < MIN_SIZES:
+            raise ValueError(f"`precision` is that of a slope, which needs {MIN_SIZES} sizes")
+        if self.log_power and self.sizes[0] == 1:
+            raise ValueError("a log factor needs sizes above 1")
+        return self
+
+    def within(self, study: Setup) -> Self:
+        """The sweep, with the settings that it takes from its study."""
+        return self
+
+    def describe_problem(self) -> str:
+        return ""
 
     @abstractmethod
-    def statement(self, setup: Setup) -> Statement: ...
+    def simulation(self, seed: int) -> Simulation: ...
 
-    def derived_exponent(self, setup: Setup) -> float | None:
+    @abstractmethod
+    def statement(self) -> Statement: ...
+
+    def derived_exponent(self) -> float | None:
         """What theory predicts where `predicted` is not given."""
         return None
 
-    def caveats(self, setup: Setup, rows: list[Row], fit: RateFit) -> list[Caveat]:
+    def caveats(self, rows: list[Row], fit: RateFit) -> list[Caveat]:
         return []
 
-    def with_details(self, rate: Rate, setup: Setup, rows: list[Row]) -> Rate:
+    def with_details(self, rate: Rate, rows: list[Row]) -> Rate:
         """The record, with what else this kind measured."""
         return rate
