@@ -1,5 +1,6 @@
 """Helpers for users' own test suites."""
 
+import warnings
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from functools import partial
@@ -61,19 +62,58 @@ def assert_rate(
     expected: str = "within_bound",
     tolerance: float = 0.05,
     log_power: float = 0.0,
+    runs: ArrayLike | None = None,
+    limit: str = "infinity",
+    floor: float = 0.0,
 ) -> RateFit:
-    """Fail unless `fit_rate` gives the expected verdict; "matches" satisfies "within_bound"."""
+    """Fail unless `fit_rate` gives the expected verdict.
+
+    The fit's warnings are part of the failure's message. On success they are issued as Python
+    warnings, which pytest lists.
+
+    Parameters
+    ----------
+    sizes : array-like of shape (m,)
+        Positive sizes, of which at least three differ.
+    risks : array-like of shape (m,) or (m, r)
+        One risk for each entry of `sizes`, or one column for each run.
+    predicted : float
+        The exponent p of the bound risk = O(size^p).
+    expected : {"within_bound", "matches", "violated"}, default "within_bound"
+        The verdict to demand. "matches" satisfies "within_bound" too.
+    tolerance : float, default 0.05
+        How far from `predicted` a slope still agrees with it.
+    log_power : float, default 0
+        The power of a known factor log n.
+    runs : array-like of shape (m,), optional
+        A label for each risk. Risks of one run may depend on each other.
+    limit : {"infinity", "zero"}, default "infinity"
+        Where the sizes go in the bound.
+    floor : float, default 0
+        A known irreducible error, which is subtracted first.
+
+    Returns
+    -------
+    RateFit
+        The fit, for further assertions.
+    """
     __tracebackhide__ = True
     require_choice("expected verdict", expected, ("matches", "within_bound", "violated"))
-    fit = fit_rate(sizes, risks, predicted=predicted, tolerance=tolerance, log_power=log_power)
+    fit = fit_rate(
+        sizes, risks, predicted=predicted, tolerance=tolerance, log_power=log_power, runs=runs,
+        limit=limit, floor=floor,
+    )  # fmt: skip
     if Judged(id="", verdict=fit.verdict, expected=expected).meets_expectation(quick=False):
+        for warning in fit.warnings:
+            warnings.warn(warning, stacklevel=2)
         return fit
     slopes = ["", *(f"{slope:.3f}" for slope in fit.local_slopes)]
     table = zip(fit.sizes, fit.replicates, fit.means, slopes, strict=True)
     raise AssertionError(
         f"expected {expected}, but the verdict is {fit.verdict}. {fit.explanation}\n"
-        f"slope {fit.slope:.3f}, 95% interval [{fit.ci[0]:.3f}, {fit.ci[1]:.3f}], "
-        f"predicted {predicted:.3f} ± {tolerance:g}\n"
+        + "".join(f"Warning: {warning}\n" for warning in fit.warnings)
+        + f"slope {fit.slope:.3f}, 95% interval [{fit.ci[0]:.3f}, {fit.ci[1]:.3f}], "
+        f"tail {fit.tail.value:.3f}, predicted {predicted:.3f} ± {tolerance:g}\n"
         f"{'size':>12}{'replicates':>12}{'mean risk':>12}{'local slope':>13}\n"
         + "\n".join(f"{n:12.10g}{r:12}{mean:12.3g}{slope:>13}" for n, r, mean, slope in table)
     )

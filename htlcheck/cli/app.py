@@ -35,6 +35,9 @@ Jobs = Annotated[
 ]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
 Decimal = Annotated[str | None, Option(metavar="MARK", help="The decimal mark, where unclear.")]
+ExactLabels = Annotated[
+    bool, Option("--exact-labels", help="Keep apart labels that differ only in letter case.")
+]
 Drop = Annotated[list[str] | None, Option(metavar="COLUMN", help="Ignore a column. Repeatable.")]
 REPORTS = Path("reports")
 
@@ -141,14 +144,23 @@ def rate(
     ] = None,
     tolerance: Annotated[float, Option(help="How far from P still matches.")] = 0.05,
     log_power: Annotated[float, Option(help="The power of a known factor log n.")] = 0.0,
+    run: Annotated[
+        str | None, Option(metavar="COLUMN", help="Rows of one run, such as a seed, are dependent.")
+    ] = None,
+    limit: Annotated[
+        str, Option(metavar="infinity|zero", help="Where the sizes go; zero for step sizes.")
+    ] = "infinity",
+    floor: Annotated[float, Option(help="A known irreducible error, subtracted first.")] = 0.0,
     decimal: Decimal = None,
+    exact_labels: ExactLabels = False,
     out: Out = REPORTS,
 ) -> None:
     """Give the verdict for a CSV or TSV of sizes and errors."""
     _conclude(
         lambda _: htlcheck.run_rate(
             table, size, risk, group=group, predicted=predicted, tolerance=tolerance,
-            log_power=log_power, decimal=decimal, out=out,
+            log_power=log_power, run=run, limit=limit, floor=floor, decimal=decimal,
+            exact_labels=exact_labels, out=out,
         )
     )  # fmt: skip
 

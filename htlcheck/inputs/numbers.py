@@ -68,7 +68,7 @@ def _number(
     values = set(fits.values())
     if len(values) == 1 and np.isfinite(value := values.pop()):
         return value
-    place = f"{table.path}, line {line}, column {table.header[column]!r}"
+    place = f"{table.place(line)}, column {table.header[column]!r}"
     if len(values) > 1:
         raise InputError(
             f"{place}: {cell!r} is ambiguous. Name the decimal mark, with "

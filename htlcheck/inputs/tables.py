@@ -16,7 +16,10 @@ MAX_BYTES = 1_000_000_000
 MAX_COLUMNS = 1000
 TOTALS = {"total", "totals", "grand total", "sum"}
 
-#: A line number, and that row's cells.
+_LINE_BREAK = re.compile("[\\r\\n]")
+_NUMBER_START = re.compile(r"\s*[-+−]?[.,]?\d")
+
+#: The number of the line on which a row starts, and that row's cells.
 Line = tuple[int, list[str]]
 
 
@@ -37,7 +40,11 @@ class TextTable:
     header_line: int
     header: list[str]
 
+    def place(self, line: int) -> str:
+        return f"{self.path}, line {line}"
+
     def position(self, name: str) -> int:
+        name = str(name)
         matches = [i for i, own in enumerate(self.header) if normalised(own) == normalised(name)]
         exact = [i for i in matches if self.header[i] == name]
         if not matches:
@@ -52,20 +59,20 @@ class TextTable:
         """The rows below the header, padded to its width; not empty ones or repeated headers."""
         width, line = len(self.header), 0
         totals: list[int] = []
-        for line, cells in _lines(self.path, self.separator):
+        for line, cells in _lines(self.path, self.separator, self.header_line, strict=True):
             is_comment = cells[0].startswith("#") and not any(cells[1:])
-            if line <= self.header_line or cells[:width] == self.header or is_comment:
+            if cells[:width] == self.header or is_comment:
                 continue
             if any(cells[width:]):
                 raise InputError(
-                    f"{self.path}, line {line}: {len(cells)} cells under a header of {width}. "
+                    f"{self.place(line)}: {len(cells)} cells under a header of {width}. "
                     f"A value that contains {self.separator!r} must be quoted."
                 )
             if len(totals) < 2 and next(filter(None, cells)).casefold().rstrip(":") in TOTALS:
                 totals.append(line)
             yield line, (cells + [""] * width)[:width]
         if totals == [line]:
-            raise InputError(f"{self.path}, line {line}: this is a row of totals; remove it")
+            raise InputError(f"{self.place(line)}: this is a row of totals; remove it")
 
 
 def open_table(path: str | Path, required: list[str]) -> TextTable:
@@ -76,9 +83,11 @@ def open_table(path: str | Path, required: list[str]) -> TextTable:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is past the limit of {MAX_BYTES:,} bytes")
     wanted = set(map(normalised, required))
-    candidates = []
+    candidates, unclosed = [], ""
     for separator in SEPARATORS:
         for line, cells in islice(_lines(path, separator), HEADER_SEARCH_ROWS):
+            if not unclosed and any(map(_LINE_BREAK.search, cells)):
+                unclosed = f" The quote that opens on line {line} does not close on that line."
             while not cells[-1]:
                 cells.pop()
             table = TextTable(path, separator, line, cells)
@@ -87,7 +96,9 @@ def open_table(path: str | Path, required: list[str]) -> TextTable:
     # A title may mention the columns too, but splits into them only at spaces.
     delimited = [table for table in candidates if table.separator != " "] or candidates
     if not delimited:
-        raise InputError(f"{path} holds no table of two or more columns; save it as CSV or TSV")
+        raise InputError(
+            f"{path} holds no table of two or more columns; save it as CSV or TSV.{unclosed}"
+        )
 
     def merit(table: TextTable) -> tuple[int, int]:
         words = sum(any(map(str.isalpha, cell)) for cell in table.header)
@@ -96,19 +107,52 @@ def open_table(path: str | Path, required: list[str]) -> TextTable:
     table = max(delimited, key=merit)
     if len(table.header) > MAX_COLUMNS:
         raise InputError(f"{path} has more columns than the limit of {MAX_COLUMNS}")
+    if unclosed and (absent := wanted - set(map(normalised, table.header))):
+        raise InputError(f"{path} has no column {min(absent)!r}.{unclosed}")
     for name in required:
         table.position(name)
     return table
 
 
-def _lines(path: Path, separator: str) -> Iterator[Line]:
+def _lines(path: Path, separator: str, start: int = 1, strict: bool = False) -> Iterator[Line]:
+    """Quoting can only be `strict` once the separator is known, and below any title."""
+    line = start
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
-            reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
+            text = islice(file, start - 1, None)
+            reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=strict)
             for cells in reader:
+                if strict and _hides_rows(cells, separator, is_header=line == start):
+                    raise InputError(
+                        f"{path}, line {line}: a quote opens here and closes on a later line, so "
+                        "that the rows between become one cell. Remove the stray quote or, if the "
+                        "cell is meant, its line breaks."
+                    )
                 if any(stripped := [cell.strip() for cell in cells]):
-                    yield reader.line_num, stripped
+                    yield line, stripped
+                line = start + reader.line_num
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8'") from None
     except csv.Error as error:
-        raise InputError(f"{path} cannot be read as a table: {error}") from None
+        raise InputError(
+            f"{path}, line {line}: this row cannot be read ({error}). A cell that opens with a "
+            "quote must end with one, and a quote inside it is written twice."
+        ) from None
+
+
+def _hides_rows(cells: list[str], separator: str, is_header: bool) -> bool:
+    """Two stray quotes make valid CSV. They show by lines with numbers in the same column."""
+    first, *later = _LINE_BREAK.split(separator.join(cells))
+    if not later:
+        return False
+    seen = set(range(first.count(separator))) if is_header else _number_columns(first, separator)
+    for text in later:
+        if seen & (columns := _number_columns(text, separator)):
+            return True
+        seen |= columns
+    return False
+
+
+def _number_columns(text: str, separator: str) -> set[int]:
+    cells = text.split() if separator == " " else text.split(separator)
+    return {i for i, cell in enumerate(cells) if len(cells) > 1 and _NUMBER_START.match(cell)}

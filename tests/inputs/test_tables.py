@@ -3,6 +3,7 @@ import pytest
 
 from htlcheck import InputError
 from htlcheck.inputs.curves import read_results
+from htlcheck.inputs.tables import open_table
 
 CLEAN = "method,n,mean error\na,250,0.5\na,1000,0.25\na,4000,0.125\n"
 
@@ -10,7 +11,9 @@ CLEAN = "method,n,mean error\na,250,0.5\na,1000,0.25\na,4000,0.125\n"
 def read(tmp_path, text, decimal=None):
     path = tmp_path / "table.csv"
     path.write_bytes(text if isinstance(text, bytes) else text.encode())
-    return read_results(path, "n", "mean error", "method", decimal)[0]
+    table = open_table(path, ["n", "mean error", "method"])
+    groups = read_results(table, "n", "mean error", group="method", decimal=decimal)[0]
+    return {name: (data.sizes, data.risks) for name, data in groups.items()}
 
 
 @pytest.mark.parametrize(
@@ -42,7 +45,7 @@ def test_files_as_people_save_them(tmp_path, text):
         (CLEAN.replace("mean error", "mean eror"), "did you mean 'mean eror'"),
         (CLEAN.replace("0.25", "oops"), "line 3, column 'mean error': 'oops'"),
         (CLEAN.replace("0.25", ""), "line 3.*empty at size 1000"),
-        (CLEAN.replace("0.25", "0"), "line 3.*size 1000"),
+        (CLEAN.replace("1000", "0"), "line 3.*sizes must be positive"),
         (CLEAN.replace("0.25", "0,25"), "line 3: 4 cells"),
         (CLEAN.replace("a,1000", ",1000"), "merged cells"),
         ("method;n;mean error\na;1,000;4\na;2,000;3\na;4,000;2", "ambiguous"),
@@ -52,6 +55,46 @@ def test_files_as_people_save_them(tmp_path, text):
 def test_faults_name_their_cause(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, text)
+
+
+NOTED = "method,n,mean error,note\na,250,0.5,{}\na,1000,0.25,{}\na,4000,0.125,{}\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        (NOTED.format("ok", '"again', "ok"), 3),
+        (NOTED.format("ok", "ok", '"again'), 4),
+        (NOTED.format('"again', "ok", '"fine"'), 2),
+        (NOTED.format('"again', "ok", 'fine"'), 2),
+        (NOTED.format("ok", '"', '"'), 3),
+        (NOTED.format("ok", '"', '"').replace("\n", "\r"), 3),
+        (NOTED.format('"again', "", 'fine"').replace(",\n", "\n").replace(",", "\t"), 2),
+        (NOTED.format('"two\nlines"', '"again', "ok"), 4),
+        (NOTED.format('ok"', "ok", "ok").replace("note", '"note'), 1),
+        (CLEAN.replace("a,250", '"a,250').replace("a,1000", 'a",1000'), 2),
+        (CLEAN.replace("mean", '"mean'), 1),
+        ('"A title\n' + CLEAN, 1),
+        pytest.param(NOTED.format("", '"again', "") + "a,9,1,ok\n" * 20_000, 3, id="long"),
+    ],
+)
+def test_a_stray_quote_is_an_error_that_names_its_line(tmp_path, text, line):
+    with pytest.raises(InputError, match=rf"line {line}\b") as error:
+        read(tmp_path, text)
+    assert "quote" in str(error.value).replace(str(tmp_path), "")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        NOTED.format('"two\nlines, or so"', '"a ""word"""', 'a 5" disk'),
+        NOTED.format('"try\n2 of 3"', "", "").replace("mean error", '"mean\nerror"'),
+        '"Results" of a run\n' + CLEAN,
+        '"method";"n";"mean error"\n"a";250;0.5\n"a";1000;0.25\n"a";4000;0.125\n',
+    ],
+)
+def test_quotes_that_are_meant(tmp_path, text):
+    assert read(tmp_path, text)["a"][1].tolist() == [0.5, 0.25, 0.125]
 
 
 def test_the_decimal_option_settles_ambiguity(tmp_path):
