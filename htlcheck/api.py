@@ -30,6 +30,7 @@ from htlcheck.testing import assert_rate, assert_stable, assert_study, parametri
 from htlcheck.transformations.base import Transformation
 from htlcheck.transformations.builtin import (
     ExpScale,
+    LogitOffset,
     LogOffset,
     NonTransfer,
     Offset,
@@ -53,6 +54,7 @@ __all__ = [
     "KernelSmoother",
     "KernelSmootherCV",
     "LogOffset",
+    "LogitOffset",
     "MonteCarlo",
     "NonTransfer",
     "Offset",

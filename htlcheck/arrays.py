@@ -15,16 +15,21 @@ Array = NDArray[Any]
 BLOCK_ENTRIES = 2**20
 
 
+def rows_of(table: Any, positions: slice) -> Any:
+    """By position: pandas may read a plain slice as labels."""
+    return getattr(table, "iloc", table)[positions]
+
+
 def in_blocks(function: Callable[[Any], Array], rows: Any, entries_per_row: int) -> Array:
     """Apply `function` to slices of `rows`, so that only the answer grows with their number."""
     step = max(1, BLOCK_ENTRIES // entries_per_row)
-    first = function(rows[:step])
-    if len(rows) <= step:
+    count, first = rows.shape[0], function(rows_of(rows, slice(step)))
+    if count <= step:
         return first
-    answer = np.empty((len(rows), *first.shape[1:]))
+    answer = np.empty((count, *first.shape[1:]))
     answer[:step] = first
-    for start in range(step, len(rows), step):
-        answer[start : start + step] = function(rows[start : start + step])
+    for start in range(step, count, step):
+        answer[start : start + step] = function(rows_of(rows, slice(start, start + step)))
     return answer
 
 

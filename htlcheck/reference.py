@@ -80,6 +80,43 @@ def algorithm_1(
     return lambda x: G(f_so(x), w(x))
 
 
+def algorithm_1_with_sources(
+    sources: list[tuple[Array, Array]],
+    target: tuple[Array, Array],
+    G: Callable[[Array, float], float],
+    H: Callable[[Array, float], float],
+    A_so: list[Learner],
+    A_w: Learner,
+) -> Function:
+    """Run Du's Algorithm 1 with a vector a, which has one entry for each source.
+
+    Parameters
+    ----------
+    sources : list of (X, Y)
+        One sample for each source.
+    target : (X, Y)
+        The target's sample.
+    G : callable
+        G(a, b) at one point.
+    H : callable
+        H(a, y) at one point.
+    A_so : list of callable
+        One learner for each source. A learner maps (X, Y) to a function of one point.
+    A_w : callable
+        The learner of the auxiliary function.
+
+    Returns
+    -------
+    callable
+        The estimate of the target's function, at one point.
+    """
+    X_ta, Y_ta = target
+    f_so = [learn(*sample) for learn, sample in zip(A_so, sources, strict=True)]
+    W = np.array([H(np.array([f(x) for f in f_so]), y) for x, y in zip(X_ta, Y_ta, strict=True)])
+    w = A_w(X_ta, W)
+    return lambda x: G(np.array([f(x) for f in f_so]), w(x))
+
+
 def ls_svm(K: Array, R: Array, C: float) -> tuple[Array, Array]:
     """Ao's lower level, one column of R per class: the dual coefficients and the intercepts."""
     n = len(K)

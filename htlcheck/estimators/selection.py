@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,12 +12,21 @@ from sklearn.utils import _safe_indexing
 
 from htlcheck.arrays import Array
 from htlcheck.errors import InputError, UndefinedTransformationError
-from htlcheck.estimators.sources import fitted_source
-from htlcheck.estimators.transfer import TransferRegressor, TwoStageRegressor
+from htlcheck.estimators.sources import each_source, fitted_source
+from htlcheck.estimators.transfer import TransferRegressor
+from htlcheck.estimators.two_stage import TwoStageRegressor
 from htlcheck.transformations.base import Transformation, require_transformation
 from htlcheck.transformations.builtin import NonTransfer, Offset
 
-Fold = tuple[Any, Array, Any, Array]
+
+class Rows(NamedTuple):
+    X: Any
+    y: Array
+    weights: Array | None
+
+    def at(self, positions: Array) -> "Rows":
+        weights = None if self.weights is None else self.weights[positions]
+        return Rows(_safe_indexing(self.X, positions), self.y[positions], weights)
 
 
 class TransferSelector(TwoStageRegressor):
@@ -25,18 +34,37 @@ class TransferSelector(TwoStageRegressor):
 
     Parameters
     ----------
-    source, auxiliary : as in `TransferRegressor`. The source is fitted once at most.
-    transformations : the candidates, by default `NonTransfer()` and `Offset()`. The first of
-        equally good ones wins.
-    cv : a number of shuffled folds, a share in (0, 1) to hold out, or a scikit-learn splitter.
-    random_state : fixes the shuffle.
-    labels, noise_variance : as in `TransferRegressor`.
+    source : estimator, callable or list of them, default=None
+        As in `TransferRegressor`. Each source is fitted once at most.
+    auxiliary : estimator, default=None
+        The regressor for w, by default `KernelSmootherCV()`.
+    transformations : list of Transformation, default=None
+        The candidates, by default `NonTransfer()` and `Offset()`. For several sources the default
+        offsets are those of each source alone, of their mean and of their sum. The first of
+        equally good candidates wins.
+    cv : int, float or splitter, default=5
+        A number of shuffled folds, a share in (0, 1) to hold out, or a scikit-learn splitter.
+    random_state : int, RandomState or None, default=0
+        Fixes the shuffle.
+    labels : {"auto", "inverse", "second-order", "calibration"}, default="auto"
+        As in `TransferRegressor`.
+    noise_variance : float or array-like of shape (k,), default=None
+        As in `TransferRegressor`.
+    calibrator : estimator, default=None
+        As in `TransferRegressor`.
 
     Attributes
     ----------
-    transformation_, best_estimator_ : the choice, and Algorithm 1 fitted with it on all of X.
-    scores_ : each candidate's mean squared validation error; inf for a skipped one.
-    skipped_ : why a candidate was undefined on the data, by its position.
+    transformation_ : Transformation
+        The choice, which serves for all columns of y.
+    best_estimator_ : TransferRegressor
+        Algorithm 1, fitted with that choice on all of X.
+    source_ : estimator, callable or list of them
+        The fitted source or sources.
+    scores_ : ndarray of shape (n_candidates,)
+        Each candidate's mean squared validation error; inf for a skipped one.
+    skipped_ : dict of int to str
+        Why a candidate was undefined on the data, by its position.
 
     Examples
     --------
@@ -55,7 +83,8 @@ class TransferSelector(TwoStageRegressor):
         cv: Any = 5,
         random_state: Any = 0,
         labels: str = "auto",
-        noise_variance: float | None = None,
+        noise_variance: ArrayLike | None = None,
+        calibrator: Any = None,
     ) -> None:
         self.source = source
         self.auxiliary = auxiliary
@@ -64,21 +93,46 @@ class TransferSelector(TwoStageRegressor):
         self.random_state = random_state
         self.labels = labels
         self.noise_variance = noise_variance
+        self.calibrator = calibrator
 
     def fit(
         self,
         X: ArrayLike,
         y: ArrayLike,
-        X_source: ArrayLike | None = None,
-        y_source: ArrayLike | None = None,
+        X_source: Any = None,
+        y_source: Any = None,
         X_val: ArrayLike | None = None,
         y_val: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> Self:
-        """Fit to the target's (X, y). A validation sample (X_val, y_val) replaces `cv`."""
-        candidates = self._candidates()
-        inputs, y = self._training_data(X, y)
-        folds = self._folds(inputs, y, X_val, y_val)
+        """Score each candidate, and fit the best one to all rows.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n, d)
+            The target's inputs.
+        y : array-like of shape (n,) or (n, k)
+            The target's labels.
+        X_source : array-like of shape (n_so, d) or list of them, default=None
+            As in `TransferRegressor.fit`.
+        y_source : array-like of shape (n_so,) or (n_so, k) or list of them, default=None
+            As in `TransferRegressor.fit`.
+        X_val : array-like of shape (n_val, d), default=None
+            The inputs of a validation sample, which replaces `cv`.
+        y_val : array-like of shape (n_val,) or (n_val, k), default=None
+            Its labels.
+        sample_weight : array-like of shape (n,), default=None
+            Weights of the target's rows, in each fit and in the error of held-out rows.
+
+        Returns
+        -------
+        TransferSelector
+            This estimator, fitted.
+        """
+        rows = Rows(*self._training_data(X, y, sample_weight))
+        folds = self._folds(rows, X_val, y_val)
         self.source_ = fitted_source(self.source, X_source, y_source)
+        candidates = self._candidates()
         self.scores_ = np.full(len(candidates), np.inf)
         self.skipped_: dict[int, str] = {}
         for position, G in enumerate(candidates):
@@ -90,7 +144,7 @@ class TransferSelector(TwoStageRegressor):
             if position in self.skipped_:
                 continue
             try:
-                self.best_estimator_ = self._regressor(candidates[position]).fit(inputs, y)
+                self.best_estimator_ = self._fitted(candidates[position], rows)
             except UndefinedTransformationError as error:
                 self._skip(position, error)
             else:
@@ -101,46 +155,65 @@ class TransferSelector(TwoStageRegressor):
         )
 
     def predict(self, X: ArrayLike) -> Array:
-        """Predictions of shape (n_queries,)."""
+        """Predict with the chosen transformation.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (m, d)
+            The queries.
+
+        Returns
+        -------
+        ndarray of shape (m,) or (m, k)
+            With as many columns as y had.
+        """
         queries = self._query_data(X)
         return self.best_estimator_.predict(queries)
 
     def _candidates(self) -> list[Transformation]:
         if self.transformations is None:
-            return [NonTransfer(), Offset()]
+            count = len(each_source(self.source))
+            weights = [*np.eye(count).tolist(), [1 / count] * count, [1.0] * count]
+            return [NonTransfer(), *map(Offset, weights if count > 1 else [1.0])]
         if isinstance(self.transformations, Transformation) or len(self.transformations) == 0:
             raise InputError("transformations must be a list of at least one transformation")
         return [require_transformation(G) for G in self.transformations]
 
-    def _folds(self, X: Any, y: Array, X_val: Any, y_val: Any) -> list[Fold]:
+    def _folds(self, rows: Rows, X_val: Any, y_val: Any) -> list[tuple[Rows, Rows]]:
         if (X_val is None) != (y_val is None):
             raise InputError("give both X_val and y_val, or neither")
         if X_val is not None:
-            held_out = np.ravel(np.asarray(y_val, dtype=float))
-            if len(held_out) != len(X_val) or not np.isfinite(held_out).all():
-                raise InputError("y_val must hold one finite number for each row of X_val")
-            return [(X, y, X_val, held_out)]
+            labels, shape = np.asarray(y_val, dtype=float), (np.shape(X_val)[0], *rows.y.shape[1:])
+            if labels.shape not in (shape, (*shape, 1)) or not np.isfinite(labels).all():
+                raise InputError(
+                    "y_val must hold one finite number for each row of X_val and each column of y"
+                )
+            return [(rows, Rows(X_val, labels.reshape(shape), None))]
         if isinstance(self.cv, Integral):
             splitter = KFold(self.cv, shuffle=True, random_state=self.random_state)
         elif isinstance(self.cv, Real):
             splitter = ShuffleSplit(1, test_size=self.cv, random_state=self.random_state)
         else:
             splitter = check_cv(self.cv)
-        return [
-            (_safe_indexing(X, train), y[train], _safe_indexing(X, test), y[test])
-            for train, test in splitter.split(X, y)
-        ]
+        return [(rows.at(train), rows.at(test)) for train, test in splitter.split(rows.X, rows.y)]
 
-    def _regressor(self, G: Transformation) -> TransferRegressor:
+    def _fitted(self, G: Transformation, rows: Rows) -> TransferRegressor:
         return TransferRegressor(
-            self.source_, self.auxiliary, G, labels=self.labels, noise_variance=self.noise_variance
-        )
+            self.source_,
+            self.auxiliary,
+            G,
+            labels=self.labels,
+            noise_variance=self.noise_variance,
+            calibrator=self.calibrator,
+        ).fit(rows.X, rows.y, sample_weight=rows.weights)
 
-    def _validation_error(self, G: Transformation, folds: list[Fold]) -> float:
-        residuals = [
-            self._regressor(G).fit(X, y).predict(X_held) - y_held for X, y, X_held, y_held in folds
-        ]
-        return float(np.mean(np.concatenate(residuals) ** 2))
+    def _validation_error(self, G: Transformation, folds: list[tuple[Rows, Rows]]) -> float:
+        residuals = [self._fitted(G, train).predict(held.X) - held.y for train, held in folds]
+        given = [held.weights for _, held in folds if held.weights is not None]
+        weights = np.concatenate(given) if given else None
+        if weights is not None and not weights.any():
+            raise InputError("sample_weight is zero for every row that cv holds out")
+        return float(np.average(np.concatenate(residuals) ** 2, axis=0, weights=weights).mean())
 
     def _skip(self, position: int, error: Exception) -> None:
         self.scores_[position] = np.inf

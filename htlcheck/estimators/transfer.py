@@ -5,60 +5,23 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import RegressorMixin, clone
-from sklearn.utils.validation import (
-    check_array,
-    check_consistent_length,
-    check_is_fitted,
-    column_or_1d,
-    validate_data,
-)
+from sklearn.utils.validation import check_array
 
 from htlcheck.arrays import Array, in_blocks
 from htlcheck.errors import (
     BiasWarning,
+    InputError,
     UndefinedTransformationError,
     require_choice,
     require_positive,
 )
-from htlcheck.estimators.smoother import KernelSmootherCV
-from htlcheck.estimators.sources import (
-    KeepsSources,
-    as_matrix,
-    fitted_source,
-    is_frame,
-    source_values,
-)
-from htlcheck.estimators.validation import query_data, training_data
-from htlcheck.transformations.base import Transformation, require_transformation
+from htlcheck.estimators.sources import each_source, fitted_source, source_values, values_of
+from htlcheck.estimators.two_stage import TwoStageRegressor, fitted_stage
+from htlcheck.transformations.base import Transformation, require_transformation, show
 from htlcheck.transformations.builtin import Offset
 from htlcheck.transformations.correction import estimate_noise_variance, second_order_labels
 
 LABEL_METHODS = ("auto", "inverse", "second-order", "calibration")
-
-
-class TwoStageRegressor(RegressorMixin, KeepsSources):
-    """Input handling shared by the transfer estimators. Frames reach the stages as frames."""
-
-    def _training_data(self, X: Any, y: Any) -> tuple[Any, Array]:
-        if not is_frame(X):
-            return training_data(self, X, y)
-        validate_data(self, X, y, skip_check_array=True)
-        check_consistent_length(X, y)
-        labels = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
-        return X, column_or_1d(labels, warn=True)
-
-    def _query_data(self, X: Any) -> Any:
-        if not is_frame(X):
-            return query_data(self, X)
-        check_is_fitted(self)
-        return validate_data(self, X, reset=False, skip_check_array=True)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        # The score depends on whether the source suits the data.
-        tags.regressor_tags.poor_score = True
-        return tags
 
 
 class TransferRegressor(TwoStageRegressor):
@@ -66,21 +29,35 @@ class TransferRegressor(TwoStageRegressor):
 
     Parameters
     ----------
-    source : a fitted model, or a function from an (n, d) array to n numbers. When `fit` gets
-        source data, an estimator, which is cloned and fitted. None stands for the zero function.
-    auxiliary : the regressor for w, by default `KernelSmootherCV()`.
-    transformation : G, by default `Offset()`.
-    labels : how H is made. It matters only when G is not linear in b.
-        "auto" is the transformation's own `unbiased`, or else its inverse, with a warning if that
-        is biased. "inverse" is the plain inverse. "second-order" subtracts σ²/2 times its
-        curvature. "calibration" smooths y on X first and inverts the fitted values.
-    noise_variance : σ² of the target's labels; estimated from neighbours when it is needed.
-    calibrator : the regressor for "calibration", by default `KernelSmootherCV()`.
+    source : estimator, callable or list of them, default=None
+        A fitted model, or a function from an (n, d) array to n numbers. When `fit` gets source
+        data, an estimator, which is cloned and fitted. None stands for the zero function. If y
+        has k columns, a source gives one number a row for all of them, or k.
+    auxiliary : estimator, default=None
+        The regressor for w, by default `KernelSmootherCV()`.
+    transformation : Transformation, default=None
+        G, which must take as many sources as there are. By default it is the `Offset` that adds
+        b to the mean of the sources.
+    labels : {"auto", "inverse", "second-order", "calibration"}, default="auto"
+        How H is made. It matters only when G is not linear in b. "auto" is the transformation's
+        own `unbiased`, or else its inverse, with a warning if that is biased. "inverse" is the
+        plain inverse. "second-order" subtracts σ²/2 times its curvature. "calibration" smooths y
+        on X first and inverts the fitted values.
+    noise_variance : float or array-like of shape (k,), default=None
+        σ² of the target's labels. It is estimated from neighbours when it is needed.
+    calibrator : estimator, default=None
+        The regressor for "calibration", by default `KernelSmootherCV()`.
 
     Attributes
     ----------
-    source_, auxiliary_, transformation_ : the fitted parts.
-    noise_variance_ : the σ² that "second-order" used.
+    source_ : estimator, callable or list of them
+        The fitted source or sources.
+    auxiliary_ : estimator
+        The fitted ŵ.
+    transformation_ : Transformation
+        The G that was used.
+    noise_variance_ : float or ndarray of shape (k,)
+        The σ² that "second-order" used.
 
     Examples
     --------
@@ -88,7 +65,14 @@ class TransferRegressor(TwoStageRegressor):
     >>> model = TransferRegressor(lambda X: X[:, 0] ** 2, KernelSmoother(5.0), Offset())
     >>> model.fit([[0], [1], [2]], [1, 2, 5]).predict([[3]])
     array([10.])
+    >>> sources = [lambda X: X[:, 0] ** 2, lambda X: X[:, 0]]
+    >>> model = TransferRegressor(sources, KernelSmoother(5.0), Offset(alpha=[1, -1]))
+    >>> model.fit([[0], [1], [2]], [1, 1, 3]).predict([[3]])
+    array([7.])
     """
+
+    #: The number of columns of y, or None for a flat y.
+    _outputs: int | None = None
 
     def __init__(
         self,
@@ -97,7 +81,7 @@ class TransferRegressor(TwoStageRegressor):
         transformation: Transformation | None = None,
         *,
         labels: str = "auto",
-        noise_variance: float | None = None,
+        noise_variance: ArrayLike | None = None,
         calibrator: Any = None,
     ) -> None:
         self.source = source
@@ -111,51 +95,98 @@ class TransferRegressor(TwoStageRegressor):
         self,
         X: ArrayLike,
         y: ArrayLike,
-        X_source: ArrayLike | None = None,
-        y_source: ArrayLike | None = None,
+        X_source: Any = None,
+        y_source: Any = None,
+        sample_weight: ArrayLike | None = None,
     ) -> Self:
-        """Fit to the target's X of shape (n, d) and y of shape (n,)."""
-        G = Offset() if self.transformation is None else require_transformation(self.transformation)
-        inputs, y = self._training_data(X, y)
+        """Fit the sources that have data, and then ŵ, once for all columns of y.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n, d)
+            The target's inputs.
+        y : array-like of shape (n,) or (n, k)
+            The target's labels. A single column counts as flat.
+        X_source : array-like of shape (n_so, d) or list of them, default=None
+            The source's inputs. A list has an entry for each source: None if it comes ready.
+        y_source : array-like of shape (n_so,) or (n_so, k) or list of them, default=None
+            The source's labels, likewise.
+        sample_weight : array-like of shape (n,), default=None
+            Weights of the target's rows, for the auxiliary regressor and the calibrator.
+
+        Returns
+        -------
+        TransferRegressor
+            This estimator, fitted.
+        """
+        inputs, y, weights = self._training_data(X, y, sample_weight)
+        self._outputs = y.shape[1] if y.ndim == 2 else None
         self.source_ = fitted_source(self.source, X_source, y_source)
-        a = source_values(self.source_, inputs)
+        G = self._transformation()
+        a = G.stack_sources(source_values(self.source_, inputs, self._outputs))
         G.require_defined(a)
-        labels = self._auxiliary_labels(G, inputs, a, y)
-        _require_finite(labels, f"the label H(a, y) of {G.name}", a, y)
-        self.auxiliary_ = _fresh(self.auxiliary).fit(inputs, labels)
+        labels = self._auxiliary_labels(G, inputs, a, y, weights)
+        self.auxiliary_ = fitted_stage(self.auxiliary, inputs, labels, weights)
         self.transformation_ = G
         return self
 
     def predict(self, X: ArrayLike) -> Array:
-        """Predictions of shape (n_queries,)."""
+        """Predict G(f̂_so(x), ŵ(x)).
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (m, d)
+            The queries.
+
+        Returns
+        -------
+        ndarray of shape (m,) or (m, k)
+            With as many columns as y had.
+        """
         return in_blocks(self._predict_block, self._query_data(X), 16)
+
+    def _transformation(self) -> Transformation:
+        if self.transformation is not None:
+            return require_transformation(self.transformation)
+        count = len(each_source(self.source))
+        return Offset() if count == 1 else Offset([1 / count] * count)
 
     def _predict_block(self, X: Any) -> Array:
         G = self.transformation_
-        a, b = source_values(self.source_, X), np.ravel(self.auxiliary_.predict(X))
+        a = G.stack_sources(source_values(self.source_, X, self._outputs))
+        b = self._predictions_of(self.auxiliary_, X, "the auxiliary regressor")
         predictions = G.forward(a, b)
-        undefined = ~np.isfinite(predictions)
-        if undefined.any():
+        if not (defined := np.isfinite(predictions)).all():
             # ŵ can overshoot into where G is undefined, as below 0 for √b.
-            predictions[undefined] = G.forward(a[undefined], np.clip(b[undefined], *G.b_range))
-            _require_finite(predictions, f"the prediction G(a, b) of {G.name}", a, b)
+            predictions = np.where(defined, predictions, G.forward(a, np.clip(b, *G.b_range)))
+            _require_finite(predictions, "forward", G, a, b)
         return predictions
 
-    def _auxiliary_labels(self, G: Transformation, X: Any, a: Array, y: Array) -> Array:
+    def _predictions_of(self, stage: Any, X: Any, role: str) -> Array:
+        values = values_of(stage.predict, X, role, self._outputs)
+        if self._outputs and values.ndim == 1:
+            raise InputError(f"{role} predicts one column, but y has {self._outputs}")
+        return values
+
+    def _auxiliary_labels(
+        self, G: Transformation, X: Any, a: Array, y: Array, weights: Array | None
+    ) -> Array:
         method = require_choice("labels", self.labels, LABEL_METHODS)
-        variance = self.noise_variance
-        if variance is not None:
-            variance = require_positive("noise_variance", variance, or_zero=True)
+        variance = self._given_variance()
         if method == "second-order":
             if variance is None:
-                variance = estimate_noise_variance(as_matrix(X), y)
+                variance = estimate_noise_variance(_coordinates(X), y, weights)
             self.noise_variance_ = variance
             return second_order_labels(G, a, y, variance)
         if method == "calibration":
-            return G.inverse(a, np.ravel(_fresh(self.calibrator).fit(X, y).predict(X)))
+            calibrator = fitted_stage(self.calibrator, X, y.copy(), weights)
+            return G.calibrated_labels(a, self._predictions_of(calibrator, X, "the calibrator"))
         if method == "inverse":
             return G.inverse(a, y)
-        if G.unbiased is None and variance != 0 and not G.linear_in_b:
+        labels = G.labels(a, y)
+        if G.unbiased is not None:
+            _require_finite(labels, "unbiased", G, a, y)
+        elif (variance is None or np.any(variance)) and not G.linear_in_b:
             warnings.warn(
                 f"{G.name} is not linear in b, so its plain inverse is biased under noise and the "
                 "risk will level off. Give the transformation an `unbiased` function, or use "
@@ -163,17 +194,34 @@ class TransferRegressor(TwoStageRegressor):
                 BiasWarning,
                 stacklevel=3,
             )
-        return G.labels(a, y)
+        return labels
+
+    def _given_variance(self) -> float | Array | None:
+        given: Any = self.noise_variance
+        if given is None:
+            return None
+        if np.ndim(given) == 0:
+            return require_positive("noise_variance", given, or_zero=True)
+        if np.shape(given) != (self._outputs,):
+            raise InputError("noise_variance must be one number, or one for each column of y")
+        return np.array([require_positive("noise_variance", v, or_zero=True) for v in given])
 
 
-def _fresh(regressor: Any) -> Any:
-    return KernelSmootherCV() if regressor is None else clone(regressor)
+def _coordinates(X: Any) -> Array:
+    try:
+        return check_array(X, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            "give noise_variance: it is estimated from nearest neighbours, which cannot be found "
+            "among sparse inputs, text, NaN or infinity"
+        ) from error
 
 
-def _require_finite(values: Array, what: str, first: Array, second: Array) -> None:
-    if not np.isfinite(values).all():
-        i = int(np.argmin(np.isfinite(values)))
+def _require_finite(values: Array, role: str, G: Transformation, a: Array, b: Array) -> None:
+    if not (finite := np.isfinite(values)).all():
+        a = np.broadcast_to(a, b.shape + G.a_shape)[~finite][0]
         raise UndefinedTransformationError(
-            f"{what} is {values[i]} at ({first[i]:.6g}, {second[i]:.6g}). Use a transformation "
-            "that is defined wherever the source's predictions and the labels lie."
+            f"`{role}` of {G.name} gives NaN, infinity or a complex number at ({show(a)}, "
+            f"{b[~finite][0]:.6g}). Use a transformation that is defined wherever the source's "
+            "predictions and the labels lie."
         )

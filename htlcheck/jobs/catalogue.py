@@ -12,5 +12,7 @@ def catalogue() -> dict[str, dict[str, str]]:
         "studies": {name: load_study(name).title for name in built_in_studies()},
         "claims": {claim.id: claim.statement for claim in LEDGER.values()},
         "experiments": dict(EXPERIMENTS),
-        "transformations": {name: (kind.__doc__ or "").strip() for name, kind in BUILT_IN.items()},
+        "transformations": {
+            name: (kind.__doc__ or "").partition("\n")[0] for name, kind in BUILT_IN.items()
+        },
     }

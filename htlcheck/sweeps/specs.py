@@ -5,11 +5,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from htlcheck import limits
-from htlcheck.errors import require_choice
 from htlcheck.problems.sampling import DesignKind, NoiseKind
 from htlcheck.sweeps.settings import Code, Function, Positive, Settings, loaded
 from htlcheck.transformations.base import Transformation, require_transformation
-from htlcheck.transformations.builtin import BUILT_IN, Offset
+from htlcheck.transformations.builtin import Offset, make_built_in
 
 
 def _transformation(value: Any) -> Transformation:
@@ -18,11 +17,7 @@ def _transformation(value: Any) -> Transformation:
     if not isinstance(value, dict):
         return require_transformation(loaded(value))
     options = dict(value)
-    kind = require_choice("transformation", options.pop("kind", None), BUILT_IN)
-    takes_alpha = hasattr(BUILT_IN[kind](), "alpha")  # type: ignore[call-arg]
-    for key in options:
-        require_choice("key", key, ["a_range", "b_range", *["alpha"] * takes_alpha])
-    return BUILT_IN[kind](**options)
+    return make_built_in(options.pop("kind", None), **options)
 
 
 TransformationSpec = Annotated[Transformation, BeforeValidator(_transformation)]

@@ -1,6 +1,7 @@
 """The transformation function G(a, b) of Du, section 3."""
 
 import warnings
+from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
@@ -13,45 +14,67 @@ from htlcheck.errors import (
     InputError,
     UndefinedTransformationError,
     require_choice,
+    require_count,
     require_finite,
 )
 from htlcheck.inputs.code import describe_with_line
-from htlcheck.transformations.elementwise import Binary, call_elementwise
+from htlcheck.transformations.elementwise import (
+    B_IS_ONE_NUMBER,
+    Binary,
+    call_at_point,
+    call_elementwise,
+)
 from htlcheck.transformations.inversion import Range, solve_for_b
 
 DEFAULT_RANGE = (-1.0, 1.0)
+TRY_CALIBRATION = "For labels that only take extreme values, such as 0/1, use labels='calibration'."
+
+#: One range for a single source, or a list with one for each source.
+Ranges = Range | Sequence[Range]
 
 
 class Transformation:
     """G(a, b), which turns the source's value a and the auxiliary value b into the target's.
 
+    With one source, a and b are arrays that broadcast. With S sources, a has a last axis of
+    length S, and the rest of it broadcasts with b.
+
     Parameters
     ----------
-    forward : G(a, b), for arrays or for single numbers.
-    inverse : the b with G(a, b) = c, as a function of (a, c). Found numerically when omitted.
-    a_range, b_range : (low, high), where G is meant to be used. Checks take (-1, 1) for a range
-        that is omitted; without `b_range` the numeric inverse searches the whole line.
-    unbiased : H(a, y), an unbiased estimate of b from a noisy target label y.
-    name : shown in reports.
-    outside : what becomes of a label that no b reaches. "clip" takes the nearer end of `b_range`
-        and warns; "raise" refuses it.
+    forward : callable
+        G(a, b), written for arrays or for one point. For S sources, a then has shape (n, S) or
+        (S,).
+    inverse : callable, default=None
+        The b with G(a, b) = c, as a function of (a, c). Found numerically when omitted.
+    a_range : (float, float) or list of (float, float), default=None
+        Where G is meant to be used, by default (-1, 1). A list has one pair for each source.
+    b_range : (float, float), default=None
+        The same for b. Without it the checks take (-1, 1), and the numeric inverse searches the
+        whole line.
+    unbiased : callable, default=None
+        H(a, y), an unbiased estimate of b from a noisy target label y.
+    name : str, default=None
+        Shown in reports. By default it is the name of `forward`.
+    outside : {"clip", "raise"}, default="clip"
+        What becomes of a label that no b reaches. "clip" takes the nearer end of `b_range` and
+        warns; "raise" refuses it.
 
     Examples
     --------
     >>> G = Transformation(lambda a, b: a + b**3 + b, a_range=(0, 1), b_range=(-2, 2))
     >>> round(float(G.inverse(0.5, 2.5)), 12)
     1.0
+    >>> two = Transformation(lambda a, b: a[0] * a[1] + b, a_range=[(0, 5), (0, 5)])
+    >>> two([[1, 2], [3, 4]], [0.5, 0])
+    array([ 2.5, 12. ])
     """
-
-    # Built-ins are known to work on arrays, and skip the probing that users' functions get.
-    _takes_arrays = False
 
     def __init__(
         self,
         forward: Binary,
         inverse: Binary | None = None,
         *,
-        a_range: Range | None = None,
+        a_range: Ranges | None = None,
         b_range: Range | None = None,
         unbiased: Binary | None = None,
         name: str | None = None,
@@ -60,11 +83,13 @@ class Transformation:
         for role, function in (("forward", forward), ("inverse", inverse), ("unbiased", unbiased)):
             if not callable(function) and (function is not None or role == "forward"):
                 raise InputError(f"{role} must be a function of two numbers, got {function!r}")
+        if is_list_of_ranges(b_range):
+            raise InputError(f"b_range must be one pair (low, high). {B_IS_ONE_NUMBER}")
         self._forward = forward
         self._inverse = inverse
         self._b_is_bounded = b_range is not None
         self.unbiased = unbiased
-        self.a_range = _checked_range("a_range", a_range)
+        self.a_range = _checked_ranges(a_range)
         self.b_range = _checked_range("b_range", b_range)
         self.outside = require_choice("outside", outside, ("clip", "raise"))
         own_name = getattr(forward, "__name__", "G")
@@ -76,23 +101,20 @@ class Transformation:
     def __call__(self, a: ArrayLike, b: ArrayLike) -> Array:
         return self.forward(a, b)
 
-    def forward(self, a: ArrayLike, b: ArrayLike) -> Array:
-        """G(a, b), elementwise."""
-        return self._call(self._forward, a, b)
+    @property
+    def a_shape(self) -> tuple[int, ...]:
+        """The shape of one value of a: (), or (S,) if `a_range` is a list of S ranges."""
+        return (len(self.a_range),) if is_list_of_ranges(self.a_range) else ()
 
-    def inverse(self, a: ArrayLike, c: ArrayLike) -> Array:
-        """The b with G(a, b) = c, elementwise; see `outside` for a c that no b reaches."""
-        a, c = _as_pair(a, c)
-        b = self.inverse_or_nan(a, c)
-        missed = ~np.isfinite(b)
-        if missed.any():
-            b = np.array(b)
-            b[missed] = self._nearer_end(a[missed], c[missed])
-        return b
+    @property
+    def a_ranges(self) -> list[Range]:
+        """One (low, high) for each source."""
+        return list(self.a_range) if self.a_shape else [self.a_range]
 
-    def labels(self, a: ArrayLike, y: ArrayLike) -> Array:
-        """H(a, y): the `unbiased` function if there is one, and otherwise the inverse."""
-        return self.inverse(a, y) if self.unbiased is None else self._call(self.unbiased, a, y)
+    @property
+    def n_sources(self) -> int:
+        """The number of sources that G combines."""
+        return len(self.a_ranges)
 
     @property
     def b_is_bounded(self) -> bool:
@@ -108,19 +130,173 @@ class Transformation:
     def linear_in_b(self) -> bool:
         """Whether G is linear in b on a grid over its ranges, which makes its inverse unbiased."""
         share = np.linspace(0, 1, 14)
-        a = np.linspace(*self.a_range, 8)[:, None]
-        values = self.forward(a, np.interp(share, (0, 1), self.b_range))
+        values = self.forward(a_grid(self, 8)[:, None], np.interp(share, (0, 1), self.b_range))
         values = values[np.isfinite(values).all(axis=1)]
         if values.size == 0:
             return False
         chord = values[:, :1] * (1 - share) + values[:, -1:] * share
         return bool(np.abs(values - chord).max() <= 1e-12 * np.abs(values).max())
 
+    def forward(self, a: ArrayLike, b: ArrayLike) -> Array:
+        """Evaluate G(a, b) elementwise.
+
+        Parameters
+        ----------
+        a : array-like of shape (...) or (..., S)
+            The sources' values.
+        b : array-like of shape (...)
+            The auxiliary values.
+
+        Returns
+        -------
+        ndarray of shape (...)
+            NaN where G is undefined or complex.
+        """
+        return self._call(self._forward, "forward", a, b)
+
+    def inverse(self, a: ArrayLike, c: ArrayLike) -> Array:
+        """Find the b with G(a, b) = c, elementwise; see `outside` for a c that no b reaches.
+
+        Parameters
+        ----------
+        a : array-like of shape (...) or (..., S)
+            The sources' values.
+        c : array-like of shape (...)
+            The target's values.
+
+        Returns
+        -------
+        ndarray of shape (...)
+            Finite values of b.
+        """
+        b = self.inverse_or_nan(a, c)
+        if not (found := np.isfinite(b)).all():
+            a, c = self._broadcast(a, c)
+            b = np.array(b)
+            b[~found] = self._nearer_end(a[~found], c[~found])
+        return b
+
+    def inverse_or_nan(self, a: ArrayLike, c: ArrayLike) -> Array:
+        """Invert G with no clipping, warning or refusal.
+
+        Parameters
+        ----------
+        a : array-like of shape (...) or (..., S)
+            The sources' values.
+        c : array-like of shape (...)
+            The target's values.
+
+        Returns
+        -------
+        ndarray of shape (...)
+            Not finite where no b was found.
+        """
+        if self._inverse is not None:
+            return self._call(self._inverse, "inverse", a, c)
+        a, c = self._broadcast(a, c)
+        b_range = self.b_range if self.b_is_bounded else None
+        with np.errstate(all="ignore"):
+            b = solve_for_b(self.forward, a.reshape(-1, *self.a_shape), c.ravel(), b_range)
+        return b.reshape(c.shape)
+
+    def labels(self, a: ArrayLike, y: ArrayLike) -> Array:
+        """Evaluate H(a, y): the `unbiased` function if there is one, and otherwise the inverse.
+
+        Parameters
+        ----------
+        a : array-like of shape (...) or (..., S)
+            The sources' values.
+        y : array-like of shape (...)
+            The target's noisy labels.
+
+        Returns
+        -------
+        ndarray of shape (...)
+            The labels of the auxiliary problem.
+        """
+        if self.unbiased is None:
+            return self.inverse(a, y)
+        return self._call(self.unbiased, "unbiased", a, y)
+
+    def calibrated_labels(self, a: ArrayLike, smoothed: ArrayLike) -> Array:
+        """Invert smoothed labels, as `labels="calibration"` does.
+
+        Parameters
+        ----------
+        a : array-like of shape (...) or (..., S)
+            The sources' values.
+        smoothed : array-like of shape (...)
+            Estimates of the target's regression function.
+
+        Returns
+        -------
+        ndarray of shape (...)
+            The labels of the auxiliary problem.
+        """
+        return self.inverse(a, smoothed)
+
+    def stack_sources(self, values: Sequence[Array]) -> Array:
+        """Arrange the values of each source as the argument a.
+
+        Parameters
+        ----------
+        values : list of ndarray
+            One array for each source. They must broadcast.
+
+        Returns
+        -------
+        ndarray of shape (...) or (..., S)
+            The first argument of `forward`.
+        """
+        if len(values) != self.n_sources:
+            raise InputError(
+                f"{self.name} takes {self.n_sources} source{'s' * (self.n_sources > 1)}, but got "
+                f"{len(values)}. Offset needs one alpha for each source, and a Transformation "
+                "needs an a_range that lists one (low, high) for each."
+            )
+        if not self.a_shape:
+            return values[0]
+        return np.moveaxis(np.stack(np.broadcast_arrays(*values)), 0, -1)
+
+    def depends_on_source(self, j: int) -> bool:
+        """Say whether G changes with one source, on a grid over its ranges.
+
+        Parameters
+        ----------
+        j : int
+            The source's position, from 0.
+
+        Returns
+        -------
+        bool
+            False if that source has no effect at any point tried.
+        """
+        if require_count("j", j, 0) >= self.n_sources:
+            raise InputError(f"j must be below the {self.n_sources} sources of {self.name}")
+        columns = list(a_grid(self, 32).reshape(-1, self.n_sources).T)
+        b = np.linspace(*self.b_range, 8)[:, None]
+        before = self.forward(self.stack_sources(columns), b)
+        columns[j] = np.roll(columns[j], 1)
+        after = self.forward(self.stack_sources(columns), b)
+        finite = np.isfinite(before) & np.isfinite(after)
+        rounding = 1e-14 * np.abs(before[finite]).max(initial=0.0)
+        return bool((np.abs(after[finite] - before[finite]) > rounding).any())
+
     def require_defined(self, a: Array) -> None:
-        """Refuse source values among which G stops being invertible in b."""
+        """Refuse source values among which G stops being invertible in b.
+
+        Parameters
+        ----------
+        a : ndarray of shape (...) or (..., S)
+            The sources' predictions at the training inputs.
+        """
+        if self.a_shape:
+            # Unpacking the wrong number of sources is a ValueError, which reads as "undefined".
+            self.require_callable()
         low, high = self.b_range
-        rise = self.forward(a, high) - self.forward(a, low)
-        if self._b_is_bounded and ((rise == 0).any() or ((rise > 0).any() and (rise < 0).any())):
+        with np.errstate(all="ignore"):
+            rise = self.forward(a, high) - self.forward(a, low)
+        if self.b_is_bounded and ((rise == 0).any() or ((rise > 0).any() and (rise < 0).any())):
             raise UndefinedTransformationError(
                 f"{self.name} is not invertible in b somewhere among the source's predictions, "
                 f"which span [{a.min():.4g}, {a.max():.4g}]: there it is flat in b or changes "
@@ -130,57 +306,111 @@ class Transformation:
     def require_callable(self) -> None:
         """Refuse code that fails all over the declared ranges: it has a slip in it."""
         errors = []
-        for a, b in product(np.linspace(*self.a_range, 4), np.linspace(*self.b_range, 4)):
+        grid = a_grid(self, 4)
+        points = list(grid) if self.a_shape else grid.tolist()
+        for a, b in product(points, np.linspace(*self.b_range, 4).tolist()):
             try:
-                label = self.forward(a, b)
-                for function in filter(None, (self._inverse, self.unbiased)):
-                    self._call(function, a, label)
+                self._call_each_function(a, b)
             except Exception as error:
                 errors.append(error)
             else:
                 return
+        # NumPy reports shapes that do not fit by a plain ValueError.
+        hint = f". {B_IS_ONE_NUMBER}" if type(errors[0]) is ValueError else ""
         raise InputError(
-            f"calling {self.name} failed: {describe_with_line(errors[0])}"
+            f"calling {self.name}, with a in {self.a_range} and b in {self.b_range}, failed: "
+            f"{describe_with_line(errors[0])}{hint}"
         ) from errors[0]
 
-    def inverse_or_nan(self, a: ArrayLike, c: ArrayLike) -> Array:
-        """The inverse with no treatment of unreachable labels: they come back as NaN."""
-        if self._inverse is not None:
-            return self._call(self._inverse, a, c)
-        a, c = _as_pair(a, c)
-        b_range = self.b_range if self._b_is_bounded else None
-        with np.errstate(all="ignore"):
-            return solve_for_b(self.forward, a.ravel(), c.ravel(), b_range).reshape(a.shape)
+    @np.errstate(all="ignore")
+    def _call_each_function(self, a: Any, b: float) -> None:
+        """Raise even the errors that `forward` and `inverse` read as "undefined"."""
+        c = float(self.forward(a, b))
+        if np.isnan(c):
+            call_at_point(self._forward, a, b, "`forward`")
+        for role, function in (("`inverse`", self._inverse), ("`unbiased`", self.unbiased)):
+            if function is not None:
+                call_at_point(function, a, c, role)
 
-    def _call(self, function: Binary, first: ArrayLike, second: ArrayLike) -> Array:
-        pair = _as_pair(first, second)
+    def _call(self, function: Binary, role: str, a: ArrayLike, b: ArrayLike) -> Array:
+        a, b = self._broadcast(a, b)
         with np.errstate(all="ignore"):
-            return function(*pair) if self._takes_arrays else call_elementwise(function, *pair)
+            rows = a.reshape(-1, *self.a_shape)
+            values = call_elementwise(function, rows, b.ravel(), f"`{role}` of {self.name}")
+        return values.reshape(b.shape)
+
+    def _arguments(self, a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
+        a, b = np.asarray(a, dtype=float), np.asarray(b, dtype=float)
+        if self.a_shape and a.shape[-1:] != self.a_shape:
+            raise InputError(
+                f"{self.name} takes {self.n_sources} sources, so the last axis of a must have "
+                f"that length, but a has shape {a.shape}"
+            )
+        return a, b
+
+    def _broadcast(self, a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
+        a, b = self._arguments(a, b)
+        shape = np.broadcast_shapes(a.shape[:-1] if self.a_shape else a.shape, b.shape)
+        return np.broadcast_to(a, shape + self.a_shape), np.broadcast_to(b, shape)
 
     def _nearer_end(self, a: Array, c: Array) -> Array:
+        """The ends of b_range for labels that have no inverse, if they lie beyond those ends."""
         low, high = self.b_range
-        at_low, at_high = self.forward(a, low), self.forward(a, high)
-        beyond = (c <= np.minimum(at_low, at_high)) | (c >= np.maximum(at_low, at_high))
-        can_clip = beyond & (at_low != at_high) & self._b_is_bounded & (self.outside == "clip")
+        at_low, *inside, at_high = (self.forward(a, b) for b in np.linspace(low, high, 9))
+        least, most = np.minimum(at_low, at_high), np.maximum(at_low, at_high)
+        # A G that turns back may reach the label between its ends.
+        below = (c <= least) & ~(c > np.array(inside)).any(axis=0)
+        above = (c >= most) & ~(c < np.array(inside)).any(axis=0)
+        can_clip = (below | above) & (least < most) & self.b_is_bounded & (self.outside == "clip")
         if not can_clip.all():
+            self.require_callable()
             i = int(np.argmin(can_clip))
-            raise UndefinedTransformationError(
-                f"{self.name} has no finite inverse at a = {a[i]:.6g}, c = {c[i]:.6g}: the label "
-                "is outside G's range there, or G is not invertible in b. Declare a b_range on "
-                "which G is finite and monotone, with outside='clip'."
+            cause = (
+                "the label is outside G's range there, or G jumps over it, is NaN or complex, or "
+                "is not monotone in b"
+                if self.inverse_is_numeric
+                else "its `inverse` gives NaN, infinity or a complex number"
             )
+            raise UndefinedTransformationError(
+                f"{self.name} has no finite inverse at a = {show(a[i])}, c = {c[i]:.6g}: {cause}. "
+                "Declare a b_range on which G is finite, continuous and monotone, with "
+                f"outside='clip'. {TRY_CALIBRATION}"
+            )
+        self._warn_of_clipping(len(c), f"Widen b_range if G allows it. {TRY_CALIBRATION}")
+        return np.where(below == (at_low < at_high), low, high)
+
+    def _warn_of_clipping(self, count: int, remedy: str) -> None:
         warnings.warn(
-            f"{len(c)} labels lie outside the range of {self.name} and were moved to the nearer "
-            f"end of b_range = {self.b_range}, which biases them. Widen b_range if G allows it.",
+            f"{count} labels lie outside the range of {self.name} and were moved to the nearer "
+            f"end of b_range = {self.b_range}, which biases them. {remedy}",
             BiasWarning,
-            stacklevel=3,
+            stacklevel=4,
         )
-        return np.where((c <= np.minimum(at_low, at_high)) == (at_low < at_high), low, high)
 
 
-def _as_pair(first: ArrayLike, second: ArrayLike) -> tuple[Array, Array]:
-    a, b = np.broadcast_arrays(np.asarray(first, dtype=float), np.asarray(second, dtype=float))
-    return a, b
+def a_grid(G: Transformation, count: int) -> Array:
+    """`count` even values of a; for several sources, a fixed scatter and corners of their box."""
+    if not G.a_shape:
+        return np.linspace(*G.a_range, count)
+    shares = np.random.default_rng(0).random((4 * count, G.n_sources))
+    low, high = np.transpose(G.a_ranges)
+    return np.vstack([low + shares * (high - low), np.where(shares < 0.5, low, high)])
+
+
+def show(a: ArrayLike, digits: int = 6) -> str:
+    """One value of a, for a message."""
+    text = ", ".join(f"{value + 0.0:.{digits}g}" for value in np.ravel(a))
+    return f"({text})" if np.ndim(a) else text
+
+
+def is_list_of_ranges(bounds: Any) -> bool:
+    return np.iterable(bounds) and any(isinstance(x, list | tuple | np.ndarray) for x in bounds)
+
+
+def _checked_ranges(bounds: Any) -> Any:
+    if is_list_of_ranges(bounds):
+        return [_checked_range(f"a_range[{j}]", pair) for j, pair in enumerate(bounds)]
+    return _checked_range("a_range", bounds)
 
 
 def _checked_range(name: str, bounds: Any) -> Range:

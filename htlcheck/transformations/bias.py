@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from htlcheck.arrays import Array
-from htlcheck.transformations.base import Transformation
+from htlcheck.transformations.base import Transformation, a_grid, show
 from htlcheck.transformations.domain import Domain
 from htlcheck.transformations.elementwise import Binary
 from htlcheck.transformations.findings import Finding
@@ -24,10 +24,8 @@ ROUNDING = 1e-9
 
 def inner_grid(G: Transformation) -> tuple[Array, Array]:
     """All of a's range and the middle half of b's, which leaves room for noise."""
-    a, b = np.meshgrid(
-        np.linspace(*G.a_range, 9), np.interp(np.linspace(1, 3, 9), (0, 4), G.b_range)
-    )
-    return a.ravel(), b.ravel()
+    a, b = a_grid(G, 9), np.interp(np.linspace(1, 3, 9), (0, 4), G.b_range)
+    return np.concatenate([a] * len(b)), np.repeat(b, len(a))
 
 
 def safe_noise_sd(G: Transformation) -> float:
@@ -65,10 +63,11 @@ def label_bias(domain: Domain) -> Finding:
     detail = f"Under {noise} noise of sd {sd:.3g}, the bias of H is at most {abs(bias[i]):.2g}."
     if passed:
         return Finding(name, assumption, True, detail, constants)
-    a, b = (float(values[i]) for values in inner_grid(G))
+    a, b = (values[i].tolist() for values in inner_grid(G))
     tried = "" if domain.noise_sd else " No other noise level makes it unbiased."
     detail = (
-        f"H is biased by {bias[i]:.3g} at a = {a:g}, b = {b:g}, under noise of sd {sd:.3g}.{tried}"
+        f"H is biased by {bias[i]:.3g} at a = {show(a)}, b = {b:g}, under noise of sd {sd:.3g}."
+        + tried
     )
     return Finding(name, assumption, False, detail, constants, {"a": a, "b": b, "noise_sd": sd})
 

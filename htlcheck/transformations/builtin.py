@@ -1,12 +1,15 @@
-"""The paper's transformations, three that are not linear in b, and a cover of the offsets."""
+"""The paper's transformations, four that are not linear in b, and a cover of the offsets."""
 
 import copy
 import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import cycle, islice
 from typing import Any, Self, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit, logit
 
 from htlcheck.arrays import Array
 from htlcheck.errors import (
@@ -16,10 +19,12 @@ from htlcheck.errors import (
     require_finite,
     require_positive,
 )
-from htlcheck.transformations.base import Transformation
+from htlcheck.transformations.base import DEFAULT_RANGE, Ranges, Transformation, is_list_of_ranges
+from htlcheck.transformations.elementwise import Binary
 from htlcheck.transformations.inversion import Range
 
 MAX_COVER = 100_001
+LOGIT_MARGIN = 1e-12
 #: By their names in study files.
 BUILT_IN: dict[str, type[Transformation]] = {}
 
@@ -35,10 +40,21 @@ def _built_in(name: str) -> Callable[[Family], Family]:
 
 
 class _ClosedForm(Transformation):
-    _takes_arrays = True
+    """A formula `_g` and its inverse `_g_inverse`, for arrays that are not yet broadcast."""
 
-    def __init__(self, name: str, a_range: Range | None, b_range: Range | None) -> None:
+    def __init__(self, name: str, a_range: Ranges | None, b_range: Range | None) -> None:
         super().__init__(self._g, self._g_inverse, a_range=a_range, b_range=b_range, name=name)
+        if self.a_shape != self._expected_a_shape():
+            raise InputError(f"a_range must have one (low, high) for each source that {name} takes")
+
+    def _expected_a_shape(self) -> tuple[int, ...]:
+        return ()
+
+    def _call(self, function: Binary, role: str, a: ArrayLike, b: ArrayLike) -> Array:
+        if role == "unbiased":
+            return super()._call(function, role, a, b)
+        with np.errstate(all="ignore"):
+            return function(*self._arguments(a, b))
 
     def _g(self, a: Array, b: Array) -> Array:
         raise NotImplementedError
@@ -47,72 +63,151 @@ class _ClosedForm(Transformation):
         raise NotImplementedError
 
     def require_defined(self, a: Array) -> None:
-        """Additive forms are invertible at every a."""
+        pass  # Additive forms are invertible at every a.
 
 
 class _WithAlpha(_ClosedForm):
     """scikit-learn's parameter protocol, so that a search can tune `transformation__alpha`."""
 
-    def __init__(self, alpha: float, a_range: Range | None, b_range: Range | None) -> None:
+    def __init__(self, alpha: Any, a_range: Ranges | None, b_range: Range | None) -> None:
         self._declared = a_range, b_range
         self.set_params(alpha=alpha)
 
-    def get_params(self, deep: bool = True) -> dict[str, float]:
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Get α, as scikit-learn does.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            Has no effect.
+
+        Returns
+        -------
+        dict
+            With the one key "alpha".
+        """
         return {"alpha": self.alpha}
 
-    def set_params(self, **params: float) -> Self:
+    def set_params(self, **params: Any) -> Self:
+        """Set α, as scikit-learn does.
+
+        Parameters
+        ----------
+        **params : dict
+            With the one key "alpha".
+
+        Returns
+        -------
+        Transformation
+            This one.
+        """
         for name, value in params.items():
-            self.alpha = require_finite(require_choice("parameter", name, ["alpha"]), value)
+            require_choice("parameter", name, ["alpha"])
+            self.alpha = self._checked_alpha(value)
         a_range, b_range = self._declared
-        name = f"{type(self).__name__}(alpha={self.alpha:g})"
-        super().__init__(name, self._usual_a_range() if a_range is None else a_range, b_range)
+        shown = ", ".join(f"{value:g}" for value in np.ravel(self.alpha))
+        name = f"{type(self).__name__}(alpha={f'[{shown}]' if np.ndim(self.alpha) else shown})"
+        super().__init__(name, self._full_a_range(a_range), b_range)
         return self
 
     def __sklearn_clone__(self) -> Self:
         return copy.deepcopy(self)
 
-    def _usual_a_range(self) -> Range | None:
-        return None
+    def _checked_alpha(self, alpha: Any) -> Any:
+        return require_finite("alpha", alpha)
+
+    def _full_a_range(self, declared: Any) -> Ranges | None:
+        raise NotImplementedError
 
 
 @_built_in("offset")
 class Offset(_WithAlpha):
-    """G(a, b) = αa + b."""
+    """G(a, b) = αa + b.
+
+    Parameters
+    ----------
+    alpha : float or list of float, default=1.0
+        The source's weight. A list has one weight for each source, and G is Σ α_j a_j + b.
+    a_range : (float, float) or list of (float, float), default=None
+        Where the checks try a, by default (-1, 1). One pair serves for all sources.
+    b_range : (float, float), default=None
+        Where the checks try b, by default (-1, 1).
+
+    Examples
+    --------
+    >>> Offset(alpha=[0.5, 0.5])([[1, 3], [2, 6]], 10)
+    array([12., 14.])
+    """
 
     linear_in_b = True
 
     def __init__(
-        self, alpha: float = 1.0, *, a_range: Range | None = None, b_range: Range | None = None
+        self,
+        alpha: float | Sequence[float] = 1.0,
+        *,
+        a_range: Ranges | None = None,
+        b_range: Range | None = None,
     ) -> None:
         super().__init__(alpha, a_range, b_range)
 
     def _g(self, a: Array, b: Array) -> Array:
-        return self.alpha * a + b
+        return self._weighted(a) + b
 
     def _g_inverse(self, a: Array, c: Array) -> Array:
-        return c - self.alpha * a
+        return c - self._weighted(a)
+
+    def _weighted(self, a: Array) -> Array:
+        return np.einsum("...j,j", a, self.alpha) if self.a_shape else self.alpha * a
+
+    def _checked_alpha(self, alpha: Any) -> Any:
+        if np.iterable(alpha) and not isinstance(alpha, str) and len(weights := list(alpha)):
+            return [require_finite("each alpha", weight) for weight in weights]
+        return super()._checked_alpha(alpha)
+
+    def _expected_a_shape(self) -> tuple[int, ...]:
+        return np.shape(self.alpha)
+
+    def _full_a_range(self, declared: Any) -> Ranges | None:
+        if np.ndim(self.alpha) == 0 or is_list_of_ranges(declared):
+            return declared
+        return [DEFAULT_RANGE if declared is None else declared] * len(self.alpha)
 
 
 @_built_in("non-transfer")
 class NonTransfer(_ClosedForm):
-    """G(a, b) = b: the source is ignored."""
+    """G(a, b) = b: the sources are ignored, however many there are.
+
+    Parameters
+    ----------
+    a_range : (float, float) or list of (float, float), default=None
+        Where the checks try a, by default (-1, 1).
+    b_range : (float, float), default=None
+        Where the checks try b, by default (-1, 1).
+    """
 
     linear_in_b = True
 
-    def __init__(self, *, a_range: Range | None = None, b_range: Range | None = None) -> None:
+    def __init__(self, *, a_range: Ranges | None = None, b_range: Range | None = None) -> None:
         super().__init__("NonTransfer()", a_range, b_range)
 
+    def stack_sources(self, values: Sequence[Array]) -> Array:
+        return super().stack_sources(list(islice(cycle(values), self.n_sources)))
+
     def _g(self, a: Array, b: Array) -> Array:
-        return b.copy()
+        return self._broadcast(a, b)[1].copy()
 
     def _g_inverse(self, a: Array, c: Array) -> Array:
-        return c.copy()
+        return self._broadcast(a, c)[1].copy()
+
+    def _expected_a_shape(self) -> tuple[int, ...]:
+        return self.a_shape
 
 
 class _Multiplicative(_WithAlpha):
-    def _usual_a_range(self) -> Range:
-        """One that keeps a + α clear of zero."""
-        return 0.5 - self.alpha, 2 - self.alpha + 1e-12 * abs(self.alpha)
+    def _full_a_range(self, declared: Any) -> Range:
+        """By default, one that keeps a + α clear of zero."""
+        usual = 0.5 - self.alpha, 2 - self.alpha + 1e-12 * abs(self.alpha)
+        return usual if declared is None else declared
 
     def require_defined(self, a: Array) -> None:
         low, high = a.min() + self.alpha, a.max() + self.alpha
@@ -133,7 +228,17 @@ class _Multiplicative(_WithAlpha):
 
 @_built_in("scale")
 class Scale(_Multiplicative):
-    """G(a, b) = (a + α)b. It needs a + α to stay away from zero."""
+    """G(a, b) = (a + α)b, which needs a + α to stay away from zero.
+
+    Parameters
+    ----------
+    alpha : float, default=0.0
+        The shift α of the source's values.
+    a_range : (float, float), default=None
+        Where the checks try a, by default (0.5 − α, 2 − α).
+    b_range : (float, float), default=None
+        Where the checks try b, by default (-1, 1).
+    """
 
     linear_in_b = True
 
@@ -151,7 +256,17 @@ class Scale(_Multiplicative):
 
 @_built_in("exp-scale")
 class ExpScale(_Multiplicative):
-    """G(a, b) = (a + α)·exp(b): a scale factor that is known to be positive."""
+    """G(a, b) = (a + α)·exp(b): a scale factor that is known to be positive.
+
+    Parameters
+    ----------
+    alpha : float, default=0.0
+        The shift α of the source's values.
+    a_range : (float, float), default=None
+        Where the checks try a, by default (0.5 − α, 2 − α).
+    b_range : (float, float), default=(-2, 2)
+        Where the checks try b. Labels that have no inverse take its lower end.
+    """
 
     def __init__(
         self, alpha: float = 0.0, *, a_range: Range | None = None, b_range: Range = (-2.0, 2.0)
@@ -167,7 +282,15 @@ class ExpScale(_Multiplicative):
 
 @_built_in("sqrt-offset")
 class SqrtOffset(_ClosedForm):
-    """G(a, b) = a + √b. Its plain inverse (c − a)² is biased by exactly the noise variance."""
+    """G(a, b) = a + √b, whose plain inverse (c − a)² is biased by exactly the noise variance.
+
+    Parameters
+    ----------
+    a_range : (float, float), default=None
+        Where the checks try a, by default (-1, 1).
+    b_range : (float, float), default=(0.25, 9)
+        Where the checks try b.
+    """
 
     def __init__(self, *, a_range: Range | None = None, b_range: Range = (0.25, 9.0)) -> None:
         super().__init__("SqrtOffset()", a_range, b_range)
@@ -181,7 +304,15 @@ class SqrtOffset(_ClosedForm):
 
 @_built_in("log-offset")
 class LogOffset(_ClosedForm):
-    """G(a, b) = a + log b: a scale factor, for labels that are logarithms."""
+    """G(a, b) = a + log b: a scale factor, for labels that are logarithms.
+
+    Parameters
+    ----------
+    a_range : (float, float), default=None
+        Where the checks try a, by default (-1, 1).
+    b_range : (float, float), default=(0.25, 4)
+        Where the checks try b.
+    """
 
     def __init__(self, *, a_range: Range | None = None, b_range: Range = (0.25, 4.0)) -> None:
         super().__init__("LogOffset()", a_range, b_range)
@@ -193,6 +324,61 @@ class LogOffset(_ClosedForm):
         return np.exp(c - a)
 
 
+@_built_in("logit-offset")
+class LogitOffset(_ClosedForm):
+    """G(a, b) = sigmoid(logit(a) + b): an offset of the log-odds, for probabilities.
+
+    Labels of 0 and 1 have no inverse, so fit them with `labels="calibration"`. An estimated a
+    that reaches 0 or 1 is kept 1e-12 away from it.
+
+    Parameters
+    ----------
+    a_range : (float, float), default=(0.1, 0.9)
+        Where the checks try a.
+    b_range : (float, float), default=(-4, 4)
+        Where the checks try b. Calibrated labels are clipped to it, with a warning.
+
+    Examples
+    --------
+    >>> round(float(LogitOffset()(0.5, np.log(3))), 12)
+    0.75
+    """
+
+    def __init__(self, *, a_range: Range = (0.1, 0.9), b_range: Range = (-4.0, 4.0)) -> None:
+        super().__init__("LogitOffset()", a_range, b_range)
+
+    def calibrated_labels(self, a: ArrayLike, smoothed: ArrayLike) -> Array:
+        b = _log_odds(smoothed) - _log_odds(a)
+        clipped = np.clip(b, *self.b_range)
+        if count := np.count_nonzero(clipped != b):
+            self._warn_of_clipping(count, "Smooth the labels and the source more, or widen it.")
+        return clipped
+
+    def require_defined(self, a: Array) -> None:
+        # A regressor of probabilities may overshoot, though not by this much.
+        if a.min() < -0.5 or a.max() > 1.5:
+            raise UndefinedTransformationError(
+                f"{self.name} needs a source that predicts probabilities, but its predictions "
+                f"span [{a.min():.4g}, {a.max():.4g}]"
+            )
+
+    def _g(self, a: Array, b: Array) -> Array:
+        return expit(_log_odds(a) + b)
+
+    def _g_inverse(self, a: Array, c: Array) -> Array:
+        return logit(c) - _log_odds(a)
+
+    def _nearer_end(self, a: Array, c: Array) -> Array:
+        raise UndefinedTransformationError(
+            f"{self.name} has no inverse at the label {c[0]:.6g}, since G lies strictly between 0 "
+            "and 1. Use labels='calibration', which smooths the labels before it inverts them."
+        )
+
+
+def _log_odds(probability: ArrayLike) -> Array:
+    return logit(np.clip(probability, LOGIT_MARGIN, 1 - LOGIT_MARGIN))
+
+
 def make_built_in(kind: Any, **options: Any) -> Transformation:
     """The transformation that a study file calls `kind`, with its constructor's options."""
     family = BUILT_IN[require_choice("transformation", kind, BUILT_IN)]
@@ -202,10 +388,24 @@ def make_built_in(kind: Any, **options: Any) -> Transformation:
 
 
 def offset_cover(max_alpha: float, epsilon: float, max_source: float = 1.0) -> list[Offset]:
-    """An ε-cover, in the sup norm over |a| ≤ max_source, of the offsets with |α| ≤ max_alpha.
+    """Make an ε-cover, in the sup norm, of the offsets with |α| ≤ max_alpha (Du, section 5).
 
-    The grid includes α = 0 and both ends. Neighbours are at most ε apart, as in Du, section 5.
+    Parameters
+    ----------
+    max_alpha : float
+        The largest |α|.
+    epsilon : float
+        The most by which neighbours differ.
+    max_source : float, default=1.0
+        The norm is taken over |a| ≤ max_source.
 
+    Returns
+    -------
+    list of Offset
+        By rising α, with 0 and both ends among them.
+
+    Examples
+    --------
     >>> [G.alpha for G in offset_cover(1.0, 0.5)]
     [-1.0, -0.5, 0.0, 0.5, 1.0]
     """

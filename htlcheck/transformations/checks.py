@@ -7,7 +7,7 @@ import numpy as np
 from htlcheck.arrays import Array
 from htlcheck.errors import require_count, require_positive
 from htlcheck.inputs.code import describe_with_line
-from htlcheck.transformations.base import Transformation, require_transformation
+from htlcheck.transformations.base import Transformation, require_transformation, show
 from htlcheck.transformations.bias import label_bias
 from htlcheck.transformations.domain import Domain
 from htlcheck.transformations.findings import Finding, TransformationReport
@@ -16,13 +16,15 @@ from htlcheck.transformations.lipschitz import lipschitz_of_g, lipschitz_of_h
 #: The relative error allowed in an inverse, beyond what conditioning explains.
 INVERSE_TOLERANCE = 1e-10
 ROUNDING = 1e-13
+DESCENT_ROUNDS = 12
 
 
 def _finite(domain: Domain) -> Finding:
     G, name, assumption = domain.G, "finite", "Assumption 1"
     if point := domain.smallest_failure(lambda a, b: ~np.isfinite(G.forward(a, b))):
-        detail = f"G({point[0]:.12g}, {point[1]:.12g}) is {G.forward(*point)}."
-        return Finding(name, assumption, False, detail, witness={"a": point[0], "b": point[1]})
+        a, b = point
+        detail = f"G({show(a, 12)}, {b:.12g}) is {G.forward(a, b)}."
+        return Finding(name, assumption, False, detail, witness={"a": a.tolist(), "b": b})
     largest = float(np.abs(domain.values).max())
     detail = f"G is finite at all {len(domain.values):,} points tried, and at most {largest:.4g}."
     return Finding(name, assumption, True, detail, {"max_abs_G": largest})
@@ -30,47 +32,65 @@ def _finite(domain: Domain) -> Finding:
 
 def _invertible(domain: Domain) -> Finding:
     G, name, assumption = domain.G, "invertible", "Assumption 1"
-    if (a := _where_flat_in_b(G)) is not None:
+    if (a := _where_flat_in_b(domain)) is not None:
         low, high = G.b_range
         detail = (
-            f"At a = {round(a, 9) + 0.0:.9g}, G takes the same value at b "
+            f"At a = {show(np.round(a, 9), 9)}, G takes the same value at b "
             f"= {low:g} and b = {high:g}."
         )
-        return Finding(name, assumption, False, detail, witness={"a": a, "b": low, "next_b": high})
-    for positions, b in domain.lines(G.a_range, G.b_range):
-        values = G.forward(positions[:, None], b)
+        witness = {"a": a.tolist(), "b": low, "next_b": high}
+        return Finding(name, assumption, False, detail, witness=witness)
+    for lines in domain.lines(G.n_sources):
+        a, b = domain.arguments(lines.anchors.T)[0], lines.along
+        values = G.forward(a[:, None], b)
         backwards = np.diff(values) * np.sign(values[:, -1:] - values[:, :1]) <= 0
         if backwards.any():
             line, i = np.argwhere(backwards)[0]
-            witness = {"a": float(positions[line]), "b": float(b[i]), "next_b": float(b[i + 1])}
+            witness = {"a": a[line].tolist(), "b": float(b[i]), "next_b": float(b[i + 1])}
             detail = (
-                f"At a = {positions[line]:.6g}, G is flat or turns back between b = {b[i]:.6g} "
+                f"At a = {show(a[line])}, G is flat or turns back between b = {b[i]:.6g} "
                 f"and {b[i + 1]:.6g}, so two values of b give one label."
             )
             return Finding(name, assumption, False, detail, witness=witness)
     return Finding(name, assumption, True, "G is strictly monotone in b on every line tried.")
 
 
-def _where_flat_in_b(G: Transformation) -> float | None:
-    """An a at which G's rise over b_range crosses or touches zero."""
-    a, coarse = np.linspace(*G.a_range, 4097), None
-    for _ in range(8):
-        rise = np.abs(G.forward(a, G.b_range[1]) - G.forward(a, G.b_range[0]))
-        i = int(np.argmin(np.nan_to_num(rise, nan=np.inf)))
-        near = slice(max(i - 1, 0), i + 2)
-        coarse = rise[near].max() if coarse is None else coarse
-        if rise[i] <= 1e-8 * coarse < np.inf:
-            return float(a[i])
-        a = np.linspace(a[near][0], a[near][-1], 129)
+def _where_flat_in_b(domain: Domain) -> Array | None:
+    """An a at which G's rise over b_range crosses or touches zero, sought one source at a time."""
+    G, scatter = domain.G, domain.points[0]
+
+    def rise_at(a: Array) -> Array:
+        return np.abs(G.forward(a, G.b_range[1]) - G.forward(a, G.b_range[0]))
+
+    def lowest(rise: Array) -> int:
+        return int(np.argmin(np.nan_to_num(rise, nan=np.inf)))
+
+    best = list(np.ravel(scatter[lowest(rise_at(scatter))]))
+    for j, bounds in list(enumerate(G.a_ranges)) * (DESCENT_ROUNDS if G.n_sources > 1 else 1):
+        t, coarse = np.linspace(*bounds, 4097), None
+        for _ in range(8):
+            rise = rise_at(G.stack_sources([*best[:j], t, *best[j + 1 :]]))
+            i = lowest(rise)
+            best[j], near = t[i], slice(max(i - 1, 0), i + 2)
+            coarse = rise[near].max() if coarse is None else coarse
+            if rise[i] <= 1e-8 * coarse < np.inf:
+                return G.stack_sources(best)
+            t = np.linspace(t[near][0], t[near][-1], 129)
     return None
+
+
+def _sensitivities(domain: Domain, a: Array, b: Array) -> tuple[Array, Array]:
+    """Σ|a_j ∂G/∂a_j|, which scales the effect of rounding a, and |∂G/∂b|."""
+    slopes = np.abs(domain.gradient(a, b))
+    return np.sum(slopes[:-1] * np.abs(a.T), axis=0), slopes[-1]
 
 
 def _undoes_forward(domain: Domain) -> Finding:
     G = domain.G
 
     def fails(a: Array, b: Array) -> Array:
-        c, (slope_a, slope_b) = G.forward(a, b), domain.gradient(a, b)
-        conditioning = (np.abs(c) + np.abs(slope_a * a) + domain.typical_size) / np.abs(slope_b)
+        c, (from_a, slope_b) = G.forward(a, b), _sensitivities(domain, a, b)
+        conditioning = (np.abs(c) + from_a + domain.typical_size) / slope_b
         allowed = INVERSE_TOLERANCE * np.abs(G.b_range).max() + ROUNDING * conditioning
         error = np.abs(G.inverse_or_nan(a, c) - b)
         return np.isfinite(c) & (~np.isfinite(error) | (error > allowed))
@@ -79,8 +99,10 @@ def _undoes_forward(domain: Domain) -> Finding:
     if point := domain.smallest_failure(fails):
         a, b = point
         found = float(G.inverse_or_nan(a, G.forward(a, b)))
-        detail = f"At a = {a:.12g}, b = {b:.12g}, the inverse of G(a, b) is {found:.12g}, not b."
-        return Finding(name, assumption, False, detail, witness={"a": a, "b": b})
+        detail = (
+            f"At a = {show(a, 12)}, b = {b:.12g}, the inverse of G(a, b) is {found:.12g}, not b."
+        )
+        return Finding(name, assumption, False, detail, witness={"a": a.tolist(), "b": b})
     return Finding(name, assumption, True, "G⁻¹(G(a, b)) = b at every point tried.")
 
 
@@ -88,8 +110,8 @@ def _undoes_inverse(domain: Domain) -> Finding:
     G = domain.G
 
     def fails(a: Array, b: Array) -> Array:
-        c, (slope_a, slope_b) = G.forward(a, b), domain.gradient(a, b)
-        terms = np.abs(c) + np.abs(slope_a * a) + np.abs(slope_b) * np.abs(G.b_range).max()
+        c, (from_a, slope_b) = G.forward(a, b), _sensitivities(domain, a, b)
+        terms = np.abs(c) + from_a + slope_b * np.abs(G.b_range).max()
         error = np.abs(G.forward(a, np.clip(G.inverse_or_nan(a, c), *G.b_range)) - c)
         return np.isfinite(c) & (
             ~np.isfinite(error) | (error > INVERSE_TOLERANCE * (terms + domain.typical_size))
@@ -99,8 +121,8 @@ def _undoes_inverse(domain: Domain) -> Finding:
     if point := domain.smallest_failure(fails):
         a, c = point[0], float(G.forward(*point))
         found = float(G.forward(a, G.inverse_or_nan(a, c)))
-        detail = f"At a = {a:.12g}, c = {c:.12g}, G of the inverse is {found:.12g}, not c."
-        return Finding(name, assumption, False, detail, witness={"a": a, "c": c})
+        detail = f"At a = {show(a, 12)}, c = {c:.12g}, G of the inverse is {found:.12g}, not c."
+        return Finding(name, assumption, False, detail, witness={"a": a.tolist(), "c": c})
     return Finding(name, assumption, True, "G(a, G⁻¹(c)) = c at every point tried.")
 
 
@@ -148,10 +170,26 @@ def make_finding(name: str, domain: Domain) -> Finding:
 def check_transformation(
     G: Transformation, *, seed: int = 0, noise_sd: float | None = None
 ) -> TransformationReport:
-    """Test Assumptions 1-3 on the declared ranges. It is a search, and no proof.
+    """Test Du's Assumptions 1-3 on the declared ranges, by a search that is no proof.
 
-    `noise_sd` is the label noise under which the bias is measured.
+    Parameters
+    ----------
+    G : Transformation
+        For one source or several.
+    seed : int, default=0
+        Fixes the points and lines that are tried.
+    noise_sd : float, default=None
+        The label noise under which the bias is measured. By default it is small enough to keep
+        the labels in G's range, or else the one that suits G's `unbiased` function best.
 
+    Returns
+    -------
+    TransformationReport
+        True if all checks passed. Iterate over it for the findings, or index it by a check's
+        name. A finding has `passed`, `detail`, `constants` and `witness`.
+
+    Examples
+    --------
     >>> check_transformation(Transformation(lambda a, b: a + b, lambda a, c: c - a)).passed
     True
     >>> print(check_transformation(Transformation(lambda a, b: a * b))["invertible"])

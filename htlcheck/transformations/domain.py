@@ -1,6 +1,11 @@
-"""The points and lines at which a transformation is probed."""
+"""The points and lines at which a transformation is probed.
 
+A point is a row of coordinates: one for each source, and then b or a label.
+"""
+
+import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -13,22 +18,41 @@ from htlcheck.transformations.inversion import Range
 SCATTERED_POINTS = 2**17
 
 
+@dataclass(frozen=True)
+class Lines:
+    """Parallel lines, one through each of `anchors`, on which coordinate `axis` runs `along`."""
+
+    anchors: Array
+    axis: int
+    along: Array
+
+    def coordinates(self, lines: Array, t: Array) -> list[Array]:
+        return [t if j == self.axis else column[lines] for j, column in enumerate(self.anchors.T)]
+
+
 class Domain:
-    """The rectangle of a transformation's declared ranges."""
+    """The box of a transformation's declared ranges."""
 
     def __init__(self, G: Transformation, seed: int, noise_sd: float | None) -> None:
         self.G, self.seed, self.noise_sd = G, seed, noise_sd
+        self.ranges = [*G.a_ranges, G.b_range]
+
+    def arguments(self, coordinates: list[Array] | Array) -> tuple[Array, Array]:
+        """(a, b) as G takes them, from one array for each coordinate."""
+        return self.G.stack_sources(list(coordinates[:-1])), coordinates[-1]
 
     @cached_property
     def points(self) -> tuple[Array, Array]:
         """Round values first, where formulas tend to break, and then an even scatter."""
-        G = self.G
-        plain_a, plain_b = np.meshgrid(round_values(G.a_range), round_values(G.b_range))
-        scatter = qmc.Sobol(2, rng=np.random.default_rng(self.seed)).random(SCATTERED_POINTS)
-        return (
-            np.append(plain_a, np.interp(scatter[:, 0], (0, 1), G.a_range)),
-            np.append(plain_b, np.interp(scatter[:, 1], (0, 1), G.b_range)),
-        )
+        rng = np.random.default_rng(self.seed)
+        scatter = qmc.Sobol(len(self.ranges), rng=rng).random(SCATTERED_POINTS).T
+        plain = [round_values(bounds) for bounds in self.ranges]
+        if math.prod(map(len, plain)) <= SCATTERED_POINTS:
+            plain = list(np.meshgrid(*plain))
+        else:
+            plain = [rng.choice(values, SCATTERED_POINTS) for values in plain]
+        parts = zip(plain, scatter, self.ranges, strict=True)
+        return self.arguments([np.append(p, np.interp(s, (0, 1), r)) for p, s, r in parts])
 
     @cached_property
     def values(self) -> Array:
@@ -40,47 +64,53 @@ class Domain:
         finite = np.abs(self.values[np.isfinite(self.values)])
         return float(np.quantile(finite, 0.75)) if finite.size else 0.0
 
-    def lines(self, across: Range, along: Range, points: int = 2**18) -> list[tuple[Array, Array]]:
-        """Two bundles (where the lines lie, the points along each): many coarse, and a few fine."""
+    def lines(self, axis: int, labels: Range | None = None, points: int = 2**18) -> list[Lines]:
+        """Many coarse lines, and a few fine. With `labels`, that range takes the place of b's."""
+        ranges = [*self.G.a_ranges, labels or self.G.b_range]
         rng = np.random.default_rng(self.seed)
         bundles = []
         for count in (round(points**0.5), 8):
-            inner = (np.arange(count) + rng.random(count)) / count
-            positions = np.interp([0, *inner, 1], (0, 1), across)
-            bundles.append((positions, np.linspace(*along, points // count + 1)))
+            inner = [(rng.permutation(count) + rng.random(count)) / count for _ in ranges]
+            columns = [np.interp([0, *u, 1], (0, 1), r) for u, r in zip(inner, ranges, strict=True)]
+            along = np.linspace(*ranges[axis], points // count + 1)
+            bundles.append(Lines(np.column_stack(columns), axis, along))
         return bundles
 
-    def gradient(self, a: Array, b: Array) -> tuple[Array, Array]:
-        """By short steps towards the middle, so that G is never called outside its ranges."""
-        G, here = self.G, self.G.forward(a, b)
-        next_a, next_b = _stepped(a, G.a_range), _stepped(b, G.b_range)
-        return (G.forward(next_a, b) - here) / (next_a - a), (G.forward(a, next_b) - here) / (
-            next_b - b
-        )
+    def gradient(self, a: Array, b: Array) -> Array:
+        """One row for each coordinate, by short steps inwards so that G stays in its ranges."""
+        here, coordinates = self.G.forward(a, b), list(_rows(a, b).T)
+        slopes = []
+        for j, bounds in enumerate(self.ranges):
+            moved = coordinates.copy()
+            moved[j] = _stepped(coordinates[j], bounds)
+            rise = self.G.forward(*self.arguments(moved)) - here
+            slopes.append(rise / (moved[j] - coordinates[j]))
+        return np.array(slopes)
 
     def smallest_failure(
         self, fails: Callable[[Array, Array], Array]
-    ) -> tuple[float, float] | None:
-        """A point where `fails` is true, with as few digits as possible."""
-        a, b = self.points
-        failing = np.flatnonzero(fails(a, b))[:256]
+    ) -> tuple[Array, float] | None:
+        """An (a, b) where `fails` is true, with as few digits as possible."""
+        failing = _rows(*self.points)[fails(*self.points)][:256]
         if failing.size == 0:
             return None
-        a, b = a[failing], b[failing]
         for digits in range(13):
-            short_a = np.clip(np.round(a, digits), *self.G.a_range)
-            short_b = np.clip(np.round(b, digits), *self.G.b_range)
-            if (still := fails(short_a, short_b)).any():
-                a, b = short_a[still], short_b[still]
+            short = np.clip(np.round(failing, digits), *np.transpose(self.ranges))
+            if (still := fails(*self.arguments(short.T))).any():
+                failing = short[still]
                 break
-        i = np.argmin(np.abs(a) + np.abs(b))
-        return float(a[i]) + 0.0, float(b[i]) + 0.0
+        a, b = self.arguments(failing[np.argmin(np.abs(failing).sum(axis=1))] + 0.0)
+        return a, float(b)
 
 
 def round_values(bounds: Range) -> Array:
     low, high = bounds
     candidates = np.append(np.arange(-20, 21) / 10, np.linspace(low, high, 9))
     return np.unique(candidates[(low <= candidates) & (candidates <= high)])
+
+
+def _rows(a: Array, b: Array) -> Array:
+    return np.column_stack([a, b])
 
 
 def _stepped(values: Array, bounds: Range) -> Array:

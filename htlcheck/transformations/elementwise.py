@@ -1,6 +1,10 @@
-"""Calling a user's function of two numbers on arrays, whether or not it was written for them."""
+"""Calling a user's function of (a, b) on arrays, whether it was written for them or for one point.
 
-from collections.abc import Callable
+Here b has shape (n,), and a has shape (n,) or, for several sources, (n, S). The function only ever
+sees copies. What it gives for one point is the truth; whole arrays are a shortcut that must agree.
+"""
+
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -8,46 +12,108 @@ import numpy as np
 
 from htlcheck.arrays import Array
 from htlcheck.errors import InputError
+from htlcheck.inputs.code import describe_with_line
 
 Binary = Callable[[Any, Any], Any]
 
-
-def call_elementwise(function: Binary, first: Array, second: Array) -> Array:
-    """`function` at each pair of two equally shaped arrays; NaN where it is undefined."""
-    a, b = first.ravel(), second.ravel()
-    values = _call_vectorised(function, a, b)
-    if values is None:
-        values = _call_each(function, a.tolist(), b.tolist())
-    return values.reshape(first.shape)
+B_IS_ONE_NUMBER = (
+    "Algorithm 1 needs G to be invertible in one number b, so b cannot be a vector; a custom "
+    "sweep can test such a method."
+)
 
 
-def _call_vectorised(function: Binary, a: Array, b: Array) -> Array | None:
+def call_elementwise(function: Binary, a: Array, b: Array, role: str) -> Array:
+    """`function` at each row, with NaN where it is undefined or complex."""
+    if len(b) > 1:
+        # Any failure here comes again, with its cause, from the call at one point.
+        with suppress(Exception):
+            if _takes_arrays(function, a, b, role):
+                return _real(function(a.copy(), b.copy())).reshape(b.shape)
+        with suppress(Exception):
+            return _real(list(_raw_values(function, a, b, role))).reshape(b.shape)
+    pairs = zip(_points(a), b.tolist(), strict=True)
+    return np.array([_value_or_nan(function, *pair, role) for pair in pairs])
+
+
+def call_at_point(function: Binary, a: Any, b: float, role: str) -> float:
+    """`function` at one point, which code for arrays gets as a single row."""
     try:
-        values = np.asarray(function(a.copy(), b.copy()))
-        if values.shape != a.shape or np.iscomplexobj(values):
-            return None
-        # Scalar code such as b + np.mean([a, b]) takes arrays too, and mixes their entries.
-        for i in (0, a.size - 1) if a.size > 1 else ():
-            alone = np.ravel(function(a[i : i + 1].copy(), b[i : i + 1].copy()))[0]
-            if abs(alone - values[i]) > 1e-9 * abs(alone):
-                return None
-    except (TypeError, ValueError, AttributeError, ArithmeticError):
-        return None
+        value = function(a.copy() if np.ndim(a) else a, b)
+    except Exception as on_point:
+        try:
+            value = function(np.array([a]), np.array([b]))
+        except Exception as on_row:
+            # An IndexError at a point is what a[:, 0] gives, and says nothing of the fault.
+            error = on_row if isinstance(on_point, IndexError) else on_point
+            if isinstance(on_point, TypeError | IndexError) and isinstance(
+                on_row, IndexError | ValueError
+            ):
+                raise _misfit(role, a, f"failed with {describe_with_line(on_row)}") from on_row
+            raise error from None
+    if value is None:
+        raise InputError(f"{role} gave None at ({a}, {b:g}); is a `return` missing?")
+    if np.size(value) != 1:
+        raise _misfit(role, a, f"gave {np.size(value)} numbers for one point")
+    return _real(value).item()
+
+
+def _takes_arrays(function: Binary, a: Array, b: Array, role: str) -> bool:
+    """Whether a few rows get together what they get alone.
+
+    Code for one point often runs on arrays too. b + np.mean(a) then mixes the rows, which shows
+    at the extreme ones, and a[0] is a row, which passes for a column if there are just S rows.
+    """
+    columns = a.reshape(len(b), -1)
+    n_sources = columns.shape[1]
+    level = a if a.ndim == 1 else columns @ np.arange(1.0, n_sources + 1)
+    rows = np.unique([0, len(b) - 1, level.argmin(), level.argmax(), b.argmin(), b.argmax()])
+    batch = np.resize(rows, len(rows) + n_sources)
+    together = _real(function(a[batch], b[batch]))
+    pairs = zip(_points(a[rows]), b[rows].tolist(), strict=True)
+    alone = np.resize([_value_or_nan(function, *pair, role) for pair in pairs], len(batch))
+    if together.shape not in ((len(batch),), (len(batch), 1)):
+        return False
+    together, finite = together.ravel(), np.isfinite(alone)
+    size = np.abs(alone[finite])
+    close = np.abs(together - alone)[finite] <= 1e-9 * size + 1e-14 * size.max(initial=0.0)
+    return bool(close.all() and (np.isfinite(together) == finite).all())
+
+
+def _raw_values(function: Binary, a: Array, b: Array, role: str) -> Iterator[Any]:
+    """A quick loop, which takes care only at the points that fail."""
+    for i, (point, number) in enumerate(zip(_points(a), b.tolist(), strict=True)):
+        try:
+            yield function(point, number)
+        except Exception:
+            yield _value_or_nan(function, a[i] if a.ndim > 1 else point, number, role)
+
+
+def _points(a: Array) -> list[Any]:
+    return a.tolist() if a.ndim == 1 else list(a.copy())
+
+
+def _value_or_nan(function: Binary, a: Any, b: float, role: str) -> float:
+    try:
+        return call_at_point(function, a, b, role)
+    except InputError:
+        raise
+    except (ValueError, ArithmeticError):
+        return np.nan
+
+
+def _real(values: Any) -> Array:
+    values = np.asarray(values)
+    if values.dtype == object:
+        # astype would read None as NaN.
+        values = np.reshape([complex(value) for value in values.flat], values.shape)
+    if np.iscomplexobj(values):
+        return np.where(values.imag == 0, values.real, np.nan).astype(float)
     return values.astype(float, copy=False)
 
 
-def _call_each(function: Binary, a: list[float], b: list[float]) -> Array:
-    # NumPy would read None as NaN.
-    with suppress(TypeError, ValueError, ArithmeticError):
-        return np.fromiter(map(float, map(function, a, b)), float, len(a))
-    return np.array([_call_scalar(function, *pair) for pair in zip(a, b, strict=True)])
-
-
-def _call_scalar(function: Binary, a: float, b: float) -> float:
-    try:
-        value = function(a, b)
-    except (ValueError, ArithmeticError):
-        return np.nan
-    if value is None:
-        raise InputError(f"the function gave None at ({a:g}, {b:g}); is a `return` missing?")
-    return np.nan if isinstance(value, complex) else float(value)
+def _misfit(role: str, a: Any, problem: str) -> InputError:
+    entries = f"{len(a)} entries" if np.ndim(a) else "a single entry"
+    return InputError(
+        f"{role} {problem}. It must give one number for a point whose a has {entries}: one for "
+        f"each (low, high) in a_range, which is a list for several sources. {B_IS_ONE_NUMBER}"
+    )

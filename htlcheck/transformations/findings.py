@@ -2,8 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from htlcheck.errors import require_choice
+
+#: A point, by the names of its coordinates. With several sources, a is a list.
+Witness = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -15,7 +19,7 @@ class Finding:
     passed: bool
     detail: str
     constants: dict[str, float] = field(default_factory=dict)
-    witness: dict[str, float] | None = None
+    witness: Witness | None = None
 
     def __str__(self) -> str:
         return (

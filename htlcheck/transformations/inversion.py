@@ -13,37 +13,61 @@ Range = tuple[float, float]
 EPS = float(np.finfo(float).eps)
 # Not the middle, where every odd function meets its chord.
 PROBE = 0.3125
+#: Stands in for an infinite residual, which the root finder refuses.
+HUGE = 1e300
 
 
 def solve_for_b(forward: Forward, a: Array, c: Array, b_range: Range | None) -> Array:
-    """Roots for flat arrays `a` and `c`, with NaN where there is none."""
-    low, high = b_range or (-1.0, 1.0)
-    b = _solve_where_linear(forward, a, c, low, high)
-    solved = np.isfinite(b)
-    if solved.all():
-        return b
+    """Roots for `c` of shape (n,) and `a` of shape (n,) or (n, S), with NaN where there is none."""
+    b = _solve_where_linear(forward, a, c, *(b_range or (-1.0, 1.0)))
+    left = ~np.isfinite(b)
+    if left.any():
+        b[left] = _search(forward, a[left], c[left], b_range)
+    return b
 
-    def residual(b: Array, a: Array, c: Array) -> Array:
-        return forward(a, b) - c
 
-    arguments = (a[~solved], c[~solved])
-    bracket = b_range or elementwise.bracket_root(residual, 0.5, 1.0, args=arguments).bracket
+def _search(forward: Forward, a: Array, c: Array, b_range: Range | None) -> Array:
+    # SciPy drops solved entries from its arguments, so the row numbers travel as one.
+    def residual(b: Array, rows: Array) -> Array:
+        rows = rows.astype(int, copy=False)
+        return np.clip(forward(a[rows], b) - c[rows], -HUGE, HUGE)
+
+    rows = np.arange(len(c))
+    low, high = b_range or elementwise.bracket_root(residual, 0.5, 1.0, args=(rows,)).bracket
+    # Where G overflows or is undefined at one end, a root can only lie towards that end.
+    undefined = -HUGE * np.sign(np.fmax(*(residual(end + 0 * c, rows) for end in (low, high))))
+
+    def filled(b: Array, rows: Array) -> Array:
+        values = residual(b, rows)
+        return np.where(np.isnan(values), undefined[rows.astype(int, copy=False)], values)
+
+    width = b_range[1] - b_range[0] if b_range else 2.0
     found = elementwise.find_root(
-        residual, bracket, args=arguments, tolerances={"xatol": EPS * (high - low) / 1024}
+        filled, (low, high), args=(rows,), tolerances={"xatol": EPS * width / 1024}
     )
-    b[~solved] = np.where(found.success, found.x, np.nan)
+    b = np.where(found.success, found.x, np.nan)
+
+    # A change of sign may be a jump or a pole. At a root, what is left of the residual is
+    # rounding, or else slight beside G's change over a short step, as in single precision.
+    doubtful = np.flatnonzero(found.success & ~(np.abs(found.f_x) <= 64 * EPS * np.abs(c)))
+    step = 0.01 * (np.abs(b[doubtful]) + min(width, 1.0))
+    around = (np.clip(b[doubtful] + k * step, *(b_range or (-HUGE, HUGE))) for k in (-1, 1))
+    sides = np.abs([residual(near, doubtful) for near in around])
+    change = np.where(sides < HUGE, sides, 0.0).max(axis=0)
+    b[doubtful[~(np.abs(found.f_x[doubtful]) <= 1e-3 * change)]] = np.nan
     return b
 
 
 def _solve_where_linear(forward: Forward, a: Array, c: Array, low: float, high: float) -> Array:
     """A linear G is inverted by its chord, beyond the range too, so labels stay unbiased."""
     at_low, inside, at_high = (
-        forward(a, np.full_like(a, b)) for b in (low, low + PROBE * (high - low), high)
+        forward(a, np.full_like(c, b)) for b in (low, low + PROBE * (high - low), high)
     )
     slope = (at_high - at_low) / (high - low)
     rounding = 16 * EPS * (np.abs(c) + np.abs(at_low) + np.abs(at_high) + np.abs(slope * low))
     b = low + (c - at_low) / slope
-    linear = np.isfinite(b) & (np.abs(at_low + PROBE * (at_high - at_low) - inside) <= rounding)
+    on_chord = np.abs(at_low + PROBE * (at_high - at_low) - inside) <= rounding
+    linear = np.isfinite(b) & np.isfinite(rounding) & on_chord
     b[~linear] = np.nan
     try:
         miss = forward(a[linear], b[linear]) - c[linear]

@@ -23,9 +23,9 @@ LEVELS_COMPARED = 5
 
 @dataclass(frozen=True)
 class Break:
-    """On the line at `position`, the function goes from `before` to `after` in [start, stop]."""
+    """On line number `line`, the function goes from `before` to `after` in [start, stop]."""
 
-    position: float
+    line: int
     start: float
     stop: float
     before: float
@@ -33,16 +33,17 @@ class Break:
 
 
 def steepest_slope(
-    function: Callable[[Array, Array], Array], positions: Array, along: Array
+    function: Callable[[Array, Array], Array], count: int, along: Array
 ) -> float | Break:
-    """The largest slope in t of function(position, t) on the lines, or a place that has none."""
-    values = function(positions[:, None], along[None, :])
+    """The largest slope in t of function(line, t) on `count` lines, or a place that has none."""
+    lines = np.arange(count)
+    values = function(lines[:, None], along[None, :])
     if not np.isfinite(values).all():
-        return _undefined(values, positions, np.broadcast_to(along, values.shape))
+        return _undefined(values, lines, np.broadcast_to(along, values.shape))
     typical = np.quantile(np.abs(values), 0.75)
     on_grid = float(np.max(np.abs(np.diff(values)) / np.diff(along)))
     lines, centres = _rough_spots(values)
-    positions, t = positions[lines], np.broadcast_to(along, (len(lines), len(along)))
+    t = np.broadcast_to(along, (len(lines), len(along)))
     finest = max(FINEST_STEP * np.ptp(along), 8 * np.spacing(np.abs(along).max()))
     quotients = []
     spots = np.arange(len(lines))
@@ -52,9 +53,9 @@ def steepest_slope(
             t[spots, np.minimum(centres + 3, t.shape[1] - 1)],
         )
         t = np.linspace(low, high, ZOOM_POINTS, axis=1)
-        values = function(positions[:, None], t)
+        values = function(lines[:, None], t)
         if not np.isfinite(values).all():
-            return _undefined(values, positions, t)
+            return _undefined(values, lines, t)
         changes, steps = np.abs(np.diff(values)), (high - low) / (ZOOM_POINTS - 1)
         quotients.append(changes.max(axis=1) / steps)
         if steps.max() <= 8 * finest:
@@ -67,9 +68,7 @@ def steepest_slope(
         return max(on_grid, float(settled.max()))
     spot = int(np.argmax(np.where(growing, changes.max(axis=1), -1)))
     i = int(changes[spot].argmax())
-    return Break(
-        float(positions[spot]), *t[spot, i : i + 2].tolist(), *values[spot, i : i + 2].tolist()
-    )
+    return Break(int(lines[spot]), *t[spot, i : i + 2].tolist(), *values[spot, i : i + 2].tolist())
 
 
 def _roughness(values: Array) -> Array:
@@ -85,7 +84,7 @@ def _rough_spots(values: Array) -> tuple[Array, Array]:
     return lines, segment * length + segments[chosen].argmax(axis=1)
 
 
-def _undefined(values: Array, positions: Array, t: Array) -> Break:
+def _undefined(values: Array, lines: Array, t: Array) -> Break:
     line, i = np.argwhere(~np.isfinite(values))[0]
     place, value = float(t[line, i]), float(values[line, i])
-    return Break(float(positions[line]), place, place, value, value)
+    return Break(int(lines[line]), place, place, value, value)

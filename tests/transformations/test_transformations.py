@@ -75,6 +75,7 @@ SOUND = {
     "sqrt": h.SqrtOffset(),
     "log": h.LogOffset(),
     "exp": h.ExpScale(),
+    "logit": h.LogitOffset(),
     "falling": T(lambda a, b: np.sin(a) - b - b**3, **BOX),
     "kinked": T(lambda a, b: np.abs(a - 0.3) + np.where(b > 0.1, b - 0.1, (b - 0.1) / 5), **BOX),
     "steep": T(lambda a, b: np.tanh(2000 * a) + b, **BOX),

@@ -1,0 +1,371 @@
+"""Several sources and outputs, weights, 0/1 labels, and users' code that misbehaves."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from scipy.special import expit, logit
+from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeRegressor
+from sklearn.utils import get_tags
+
+import htlcheck as h
+from htlcheck import arrays, reference
+from htlcheck.estimators.sources import values_of
+from htlcheck.transformations.correction import estimate_noise_variance
+
+RNG = np.random.default_rng(1)
+X, QUERIES, WEIGHTS = RNG.random((40, 2)), RNG.random((7, 2)), RNG.integers(0, 4, 40)
+NOISE = 0.1 * RNG.normal(size=(40, 3))
+BOTH = [h.TransferRegressor, h.TransferSelector]
+
+
+def first(X):
+    return np.sin(9 * X[:, 0])
+
+
+def second(X):
+    return np.cos(7 * X[:, 1])
+
+
+def three_columns(X):
+    return np.column_stack([first(X), second(X), X[:, 0]])
+
+
+Y = first(X) + second(X) + X[:, 0] + NOISE[:, 0]
+COLUMNS = three_columns(X) + NOISE
+PRODUCT = h.Transformation(
+    lambda a, b: a[0] + (3 + a[1]) * np.sinh(b), a_range=[(-1, 1)] * 2, b_range=(-3, 3)
+)
+
+
+@pytest.mark.parametrize("n", [2, 40])
+@pytest.mark.parametrize(
+    ("transformation", "G", "H"),
+    [
+        (h.Offset([0.5, -2]), lambda a, b: a[0] / 2 - 2 * a[1] + b, lambda a, c: c - a @ [0.5, -2]),
+        (None, lambda a, b: a.mean() + b, lambda a, c: c - a.mean()),
+        (h.NonTransfer(), lambda a, b: b, lambda a, c: c),
+        (
+            PRODUCT,
+            lambda a, b: a[0] + (3 + a[1]) * np.sinh(b),
+            lambda a, c: np.arcsinh((c - a[0]) / (3 + a[1])),
+        ),
+    ],
+)
+def test_several_sources_equal_the_literal_algorithm(transformation, G, H, n):
+    samples = [(X[::2], first(X[::2])), (X[:15], second(X[:15]))]
+    K = reference.ridge_kernel("laplacian", 1.0)
+    smoothing = partial(reference.kernel_smoothing, h=0.4)
+    learners = [smoothing, partial(reference.kernel_ridge, lam=0.01, K=K)]
+    literal = reference.algorithm_1_with_sources(samples, (X[:n], Y[:n]), G, H, learners, smoothing)
+    sources = [h.KernelSmoother(0.4), h.KernelRidge(0.01, "laplacian", 1.0)]
+    model = h.TransferRegressor(sources, h.KernelSmoother(0.4), transformation, labels="inverse")
+    model.fit(X[:n], Y[:n], *zip(*samples, strict=True))
+    np.testing.assert_allclose(model.predict(QUERIES[:n]), [literal(x) for x in QUERIES[:n]])
+
+
+def test_ready_and_unfitted_sources_mix_and_survive_a_search():
+    ready = DecisionTreeRegressor(random_state=0).fit(X, first(X))
+    model = h.TransferRegressor([ready, second, Ridge()], Ridge(), h.Offset([0, 0, 0]))
+    data = {"X_source": [None, None, X], "y_source": [None, None, Y]}
+    search = GridSearchCV(model, {"transformation__alpha": [[0, 0, 1], [1, 1, 0]]}, cv=2)
+    assert search.fit(X, Y, **data).best_estimator_.transformation_.alpha == [1, 1, 0]
+
+
+@pytest.mark.parametrize("alpha", [[1, 0], [0, 1], [0.5, 0.5], [1, 1]])
+def test_the_selector_finds_how_two_sources_enter(alpha):
+    y = alpha[0] * first(X) + alpha[1] * second(X) + X[:, 0]
+    assert h.TransferSelector([first, second], Ridge(1e-6)).fit(X, y).transformation_.alpha == alpha
+
+
+@pytest.mark.parametrize(
+    ("model", "data", "cause"),
+    [
+        (h.TransferRegressor([first, second], None, h.Offset()), (), "takes 1 source, but got 2"),
+        (h.TransferRegressor(first, None, h.Offset([1, 1])), (), "takes 2 sources, but got 1"),
+        (h.TransferSelector([first] * 3, None, [PRODUCT]), (), "takes 2 sources, but got 3"),
+        (h.TransferRegressor([]), (), "at least one source"),
+        (h.TransferRegressor([Ridge(), Ridge()]), (X, Y), "one entry for each of the 2"),
+        (h.TransferRegressor([Ridge(), Ridge()]), ([X], [Y]), "one entry for each of the 2"),
+        (h.TransferRegressor(three_columns), (), "one number for each of the 40 rows"),
+    ],
+)
+def test_a_mismatch_of_sources_is_named(model, data, cause):
+    with pytest.raises(h.InputError, match=cause):
+        model.fit(X, Y, *data)
+
+
+def column(source, j):
+    if isinstance(source, list):
+        return [column(each, j) for each in source]
+    return (lambda X: three_columns(X)[:, j]) if source is three_columns else source
+
+
+@pytest.mark.parametrize("labels", ["inverse", "second-order", "calibration"])
+@pytest.mark.parametrize(
+    ("source", "G"),
+    [
+        (first, h.Scale(3)),
+        (first, h.NonTransfer()),
+        (three_columns, h.LogOffset()),
+        ([first, second], h.Offset([1, -2])),
+        ([three_columns, second], PRODUCT),
+    ],
+)
+def test_several_outputs_equal_one_fit_for_each(source, G, labels):
+    def predictions(source, y):
+        model = h.TransferRegressor(source, KNeighborsRegressor(3), G, labels=labels)
+        return model.set_params(calibrator=Ridge()).fit(X[:12], y[:12]).predict(QUERIES[:3])
+
+    apart = [predictions(column(source, j), COLUMNS[:, j]) for j in range(3)]
+    np.testing.assert_allclose(predictions(source, COLUMNS), np.transpose(apart))
+
+
+class Mean(RegressorMixin, BaseEstimator):
+    """Counts its fits, and overwrites whatever it is given."""
+
+    fits = 0
+
+    def fit(self, X, y, sample_weight=None):
+        Mean.fits += 1
+        self.mean_ = np.average(y, axis=0, weights=sample_weight)
+        for given in (X, y) if sample_weight is None else (X, y, sample_weight):
+            given[:] = 7
+        return self
+
+    def predict(self, X):
+        X[:] = 7
+        return np.full((len(X), *self.mean_.shape), self.mean_)
+
+
+def test_all_outputs_share_one_fit_and_may_differ_in_noise():
+    Mean.fits, variance = 0, np.array([0, 0.01, 0.04])
+    model = h.TransferRegressor(None, Mean(), h.SqrtOffset(), labels="second-order")
+    model.set_params(noise_variance=variance).fit(X, COLUMNS + 3)
+    assert Mean.fits == 1
+    np.testing.assert_allclose(model.auxiliary_.mean_, np.mean((COLUMNS + 3) ** 2, 0) - variance)
+    with pytest.raises(h.InputError, match="one for each column"):
+        model.fit(X, Y)
+
+
+def test_a_single_column_is_flat():
+    with pytest.warns(UserWarning, match="column-vector"):
+        assert h.TransferRegressor(first, Ridge()).fit(X, Y[:, None]).predict(X).shape == (40,)
+
+
+def test_the_selector_averages_over_outputs():
+    selector = h.TransferSelector(three_columns, Ridge())
+    selector.fit(X[:30], COLUMNS[:30], X_val=X[30:], y_val=COLUMNS[30:])
+    error = np.mean((selector.predict(X[30:]) - COLUMNS[30:]) ** 2)
+    assert selector.scores_[1] == pytest.approx(error)
+    with pytest.raises(h.InputError, match="each column of y"):
+        selector.fit(X[:30], COLUMNS[:30], X_val=X[30:], y_val=COLUMNS[30:].T)
+
+
+def test_weights_give_the_weighted_mean_of_the_labels():
+    model = h.TransferRegressor(first, h.KernelSmoother(0.5), h.Scale(3))
+    model.fit(X, Y, sample_weight=WEIGHTS)
+    weights = [WEIGHTS * reference.smoothing_weights(x, X, 0.5, "epanechnikov") for x in QUERIES]
+    w = [np.average(Y / (first(X) + 3), weights=each) for each in weights]
+    np.testing.assert_allclose(model.predict(QUERIES), (first(QUERIES) + 3) * w)
+
+
+def test_weights_reach_the_calibrator_and_the_last_step_of_a_pipeline():
+    stage = make_pipeline(StandardScaler(), LinearRegression())
+    model = h.TransferRegressor(first, stage, h.LogOffset(), labels="calibration", calibrator=stage)
+    repeated = clone(model).fit(X.repeat(WEIGHTS, axis=0), Y.repeat(WEIGHTS))
+    model.fit(X, Y, sample_weight=WEIGHTS)
+    np.testing.assert_allclose(model.predict(QUERIES), repeated.predict(QUERIES))
+    with pytest.raises(h.InputError, match=r"KNeighborsRegressor\(\) does not take it"):
+        h.TransferRegressor(first, KNeighborsRegressor()).fit(X, Y, sample_weight=WEIGHTS)
+
+
+def test_the_selector_weighs_fits_and_errors():
+    selector = h.TransferSelector(first, Mean(), [h.Offset()], cv=KFold(2))
+    halves, weights = (Y - first(X)).reshape(2, 20), WEIGHTS.reshape(2, 20)
+    errors = halves - np.average(halves, axis=1, weights=weights)[::-1, None]
+    selector.fit(X, Y, sample_weight=WEIGHTS)
+    assert selector.scores_[0] == pytest.approx(np.average(errors**2, weights=weights))
+    assert selector.best_estimator_.auxiliary_.mean_ == np.average(halves, weights=weights)
+
+
+@pytest.mark.parametrize(("d", "plain", "weighted"), [(1, 13 / 4, 31 / 8), (2, 17 / 6, 35 / 10)])
+def test_the_noise_variance_comes_from_neighbours_that_have_weight(d, plain, weighted):
+    points, y = np.tile([[3.0], [0.0], [1.0], [1.1]], d), np.array([5.0, 0.0, 2.0, 99.0])
+    assert estimate_noise_variance(points[:3], y[:3]) == pytest.approx(plain)
+    assert estimate_noise_variance(points, y, np.array([3, 1, 1, 0])) == pytest.approx(weighted)
+
+
+@pytest.mark.parametrize("kind", BOTH)
+@pytest.mark.parametrize("container", [sparse.csr_matrix, sparse.coo_array, sparse.csc_array])
+def test_sparse_inputs_reach_the_stages(kind, container, monkeypatch):
+    monkeypatch.setattr(arrays, "BLOCK_ENTRIES", 48)
+    model = kind([Ridge().fit(X, Y), lambda X: X[:, [0]]], Ridge(tol=1e-12))
+    dense = model.fit(X, Y).predict(QUERIES)
+    np.testing.assert_allclose(model.fit(container(X), Y).predict(container(QUERIES)), dense)
+
+
+@pytest.mark.parametrize("kind", BOTH)
+@pytest.mark.parametrize("container", [np.array, pd.DataFrame])
+def test_missing_inputs_reach_the_stages(kind, container):
+    gappy = container(np.where(X > 0.8, np.nan, X))
+    stage = make_pipeline(SimpleImputer(), LinearRegression())
+    source = clone(stage).fit(gappy, Y)
+    y = source.predict(gappy) + 1
+    np.testing.assert_allclose(kind(source, stage).fit(gappy, y).predict(gappy), y)
+    with pytest.raises(ValueError, match="NaN"):
+        kind(source, h.KernelSmoother()).fit(gappy, y)
+    with pytest.raises(h.InputError, match="give noise_variance"):
+        kind(source, stage, labels="second-order").fit(gappy, y)
+
+
+def test_the_tags_are_those_that_all_stages_have():
+    def accepts(*stages, **options):
+        tags = get_tags(h.TransferRegressor(*stages, **options)).input_tags
+        return tags.sparse, tags.allow_nan
+
+    tree = DecisionTreeRegressor()
+    assert accepts(tree, tree) == accepts(first, tree) == (True, True)
+    assert accepts([tree, Ridge()], tree) == accepts(tree, Ridge()) == (True, False)
+    assert accepts(tree) == accepts(tree, tree, labels="calibration") == (False, False)
+    assert accepts(tree, tree, labels="second-order") == (False, False)
+
+
+def test_a_frame_with_a_float_index_is_cut_by_position(monkeypatch):
+    monkeypatch.setattr(arrays, "BLOCK_ENTRIES", 16 * 9)
+    frame = pd.DataFrame(X, index=np.arange(40) / 1.5)
+    model = h.TransferRegressor(first, Ridge())
+    np.testing.assert_allclose(model.fit(frame, Y).predict(frame), model.fit(X, Y).predict(X))
+
+
+def editing_source(X):
+    X -= 0.5
+    return X[:, 0]
+
+
+def editing_binary(sign):
+    def function(a, b):
+        a *= sign
+        b += a
+        return b
+
+    return function
+
+
+@pytest.mark.parametrize("labels", ["auto", "inverse", "calibration"])
+@pytest.mark.parametrize("container", [np.array, pd.DataFrame])
+def test_edits_in_place_change_neither_the_result_nor_the_callers_data(labels, container):
+    inputs, y, weights = container(X.copy()), Y.copy(), WEIGHTS.astype(float)
+    G = h.Transformation(editing_binary(1), editing_binary(-1), unbiased=editing_binary(-1))
+    model = h.TransferRegressor(editing_source, Mean(), G, labels=labels, calibrator=Mean())
+    predictions = model.fit(inputs, y, sample_weight=weights).predict(inputs)
+    np.testing.assert_allclose(predictions, X[:, 0] + np.average(Y - X[:, 0], weights=WEIGHTS))
+    h.TransferSelector([Mean(), Mean()], Ridge()).fit(inputs, y, [inputs] * 2, [y] * 2)
+    assert np.array_equal(inputs, X) and np.array_equal(y, Y) and np.array_equal(weights, WEIGHTS)
+
+
+class Constant(BaseEstimator):
+    def __init__(self, value):
+        self.value = value
+
+    def fit(self, X, y):
+        return self
+
+    def predict(self, X):
+        return np.full(len(X), self.value)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, 1j])
+def test_the_function_that_gives_no_real_number_is_named(bad):
+    def spoilt(a, b):
+        return a + b + bad
+
+    cases = {
+        r"the source \(Constant.predict\)": {"source": Constant(bad).predict},
+        r"source\[1\]": {"source": [first, lambda X: [bad] * len(X)]},
+        "the auxiliary regressor": {"auxiliary": Constant(bad)},
+        "the calibrator": {"labels": "calibration", "calibrator": Constant(bad)},
+        "`forward` of spoilt": {"transformation": h.Transformation(spoilt, np.subtract)},
+        "its `inverse`": {"transformation": h.Transformation(np.add, spoilt)},
+        "`unbiased` of add": {"transformation": h.Transformation(np.add, unbiased=spoilt)},
+    }
+    for culprit, parts in cases.items():
+        with pytest.raises(h.InputError, match=culprit):
+            h.TransferRegressor(**{"auxiliary": Ridge(), "noise_variance": 0, **parts}).fit(
+                X, Y
+            ).predict(X)
+
+
+@pytest.mark.parametrize(
+    ("function", "cause"),
+    [
+        (lambda X: None, "`return` missing"),
+        (lambda X: X, r"gave shape \(40, 2\)"),
+        (np.sum, r"gave shape \(\)"),
+        (lambda X: np.nan, "NaN"),
+        (lambda X: ["a"] * len(X), "finite real numbers"),
+        (lambda X: [[1], [1, 2]], "finite real numbers"),
+    ],
+)
+def test_values_of_refuses_all_but_one_number_a_row(function, cause):
+    with pytest.raises(h.InputError, match=f"the truth .*{cause}"):
+        values_of(function, X, "the truth")
+
+
+def test_values_of_takes_constants_and_columns():
+    assert values_of(lambda X: 2, X, "f").tolist() == [2] * 40
+    assert values_of(lambda X: X[:, :1], X, "f").tolist() == X[:, 0].tolist()
+
+
+def probability(X):
+    return 0.5 + 0.4 * np.sin(40 * X[:, 0])
+
+
+@pytest.fixture(scope="module")
+def coins():
+    rng = np.random.default_rng(0)
+    points = rng.random((20_000, 1))
+    truth = expit(logit(probability(points)) + 2 * points[:, 0] - 1)
+    return points, rng.random(len(points)) < truth, truth
+
+
+@pytest.mark.parametrize("labels", ["auto", "inverse", "second-order"])
+@pytest.mark.filterwarnings("error")
+def test_zero_one_labels_lead_to_calibration(coins, labels):
+    with pytest.raises(h.UndefinedTransformationError, match="labels='calibration'"):
+        h.TransferRegressor(probability, Ridge(), h.LogitOffset(), labels=labels).fit(*coins[:2])
+
+
+@pytest.mark.filterwarnings("error")
+def test_calibration_learns_the_offset_of_the_log_odds(coins):
+    points, y, truth = coins
+    model = h.TransferSelector(probability, Ridge(), [h.NonTransfer(), h.LogitOffset()], cv=2)
+    model.set_params(labels="calibration", calibrator=h.KernelSmoother(0.01)).fit(points, y)
+    assert np.abs(model.predict(points) - truth).max() < 0.03
+    assert model.best_estimator_.auxiliary_.coef_ == pytest.approx([2], abs=0.15)
+
+
+def test_calibration_survives_estimates_that_reach_zero_and_one(coins):
+    points, y, truth = (values[:2000] for values in coins)
+    model = h.TransferRegressor(
+        lambda X: 1.3 * probability(X) - 0.15, Ridge(), h.LogitOffset(), labels="calibration"
+    )
+    with pytest.warns(h.BiasWarning, match="nearer end"):
+        model.set_params(calibrator=h.KernelSmoother(0.005)).fit(points, y)
+    predictions = model.predict(points)
+    assert predictions.min() >= 0 and predictions.max() <= 1
+    assert np.mean((predictions - truth) ** 2) < 0.02
+    with pytest.warns(h.BiasWarning, match="2 labels"):
+        labels = h.LogitOffset().calibrated_labels([0, 1, 0.5, 0, 0.5], [0, 1.1, 0, 0.5, 0.75])
+    assert labels == pytest.approx([0, 0, -4, 4, np.log(3)])
+    with pytest.raises(h.UndefinedTransformationError, match="predicts probabilities"):
+        model.set_params(source=lambda X: logit(probability(X))).fit(points, y)
