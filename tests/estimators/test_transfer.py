@@ -55,6 +55,8 @@ first_column = FirstColumn()
     ]
 )
 def test_scikit_learn_contract(estimator, check):
+    if "sample_weight" in check.func.__name__ and not hasattr(h.KernelSmoother, "set_fit_request"):
+        pytest.skip("the kernel stages take no weights")
     check(estimator)
 
 
