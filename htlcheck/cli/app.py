@@ -16,6 +16,7 @@ from typer import Argument, Option
 import htlcheck
 from htlcheck.cli.display import progress_bar, say, show_outcome, show_table
 from htlcheck.errors import InputError, describe
+from htlcheck.report.symbols import SPELL_OUT
 
 app = typer.Typer(
     help="Referee the theory of hypothesis transfer learning. Exit status: 0 when all is as "
@@ -268,7 +269,7 @@ def replay(
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
+        sys.stdout.reconfigure(errors=SPELL_OUT)
     # Hypothesis would otherwise leave a cache folder wherever the command is run.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", scratch)

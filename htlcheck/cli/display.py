@@ -1,73 +1,97 @@
 """What the terminal shows: a progress bar, the verdicts, and errors."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
+from rich.padding import Padding
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
-COLOURS = {
-    **dict.fromkeys(("matches", "holds", "passed"), "green"),
-    **dict.fromkeys(("violated", "refuted", "failed"), "red"),
-    "within_bound": "blue",
-    "inconclusive": "yellow",
-}
+from htlcheck.report.symbols import encodable
+
+if TYPE_CHECKING:
+    from htlcheck.jobs.outcome import Outcome
+    from htlcheck.report.outline import Chapter
+    from htlcheck.results import Report
+
+COLOURS = {"good": "green", "open": "yellow", "erratum": "magenta", "plain": "", "alarm": "red"}
 # In a log there is no width to fit, and a wrapped row is hard to search.
 LOG_WIDTH = 200
 
 
 def say(text: str, error: bool = False) -> None:
     """Users' text is never read as markup."""
-    _console(error).print(Text(text), soft_wrap=True)
+    console = _console(error)
+    console.print(_text(console, text), soft_wrap=True)
 
 
-def show_table(caption: str, header: list[str], rows: list[list[str]]) -> None:
+def show_table(
+    caption: str, header: list[str], rows: list[list[str]], tones: Sequence[str] = ()
+) -> None:
+    """`tones` colour the last cell of each row."""
+    console = _console()
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for name in header:
-        table.add_column(Text(name), overflow="fold")
-    for row in rows:
-        table.add_row(
-            *(
-                Text(cell, COLOURS.get(cell, "") if name == "Verdict" else "")
-                for name, cell in zip(header, row, strict=True)
-            )
-        )
-    console = _console()
-    console.print(Text(caption, "bold"), table, "", sep="\n")
+        table.add_column(_text(console, name), overflow="fold")
+    for row, tone in zip(rows, tones or ["plain"] * len(rows), strict=True):
+        *cells, last = (_text(console, cell) for cell in row)
+        last.stylize(COLOURS[tone])
+        table.add_row(*cells, last)
+    console.print(_text(console, caption, "bold"), table, "", sep="\n")
 
 
-def show_outcome(outcome: Any) -> None:
+def show_outcome(outcome: "Outcome") -> None:
+    """The answer comes last, where it stays in view."""
+    # Imported here, so that --help stays fast.
     from htlcheck.report.migration import read_report
-    from htlcheck.report.verdicts import headline, verdict_tables
+    from htlcheck.report.outline import outline
+    from htlcheck.report.summary import lead
+    from htlcheck.report.verdicts import merged_warnings
 
-    results = read_report(outcome.results)
-    leading = [table for section in results.sections for table in section.tables]
-    for table in verdict_tables(results) + leading[:1]:
-        show_table(table.caption, table.header, table.rows)
-    for record in results.checks:
-        if not record.as_expected:
-            say(f"{record.id} ({record.assumption}): {record.detail}")
-    for record in results.rates + results.comparisons:
-        if not record.as_expected:
-            say(f"{record.id}: {record.conclusion}")
-    for record in results.rates:
-        for warning in record.warnings:
-            say(f"Warning, {record.id}: {warning}")
-    for record in results.claims:
-        if not record.as_expected:
-            found = record.witness["text"] if record.witness else ""
-            say(f"{record.id}: {found or ' '.join(e.summary for e in record.evidence)}")
-    for note in results.notes + outcome.notes:
+    report = read_report(outcome.results)
+    chapters = outline(report)
+    _show_tables(report)
+    for where, warning in merged_warnings(report.rates):
+        say(f"Warning, {where}: {warning}")
+    for note in report.notes + outcome.notes:
         say(f"Note: {note}")
-    if lead := results.answer or headline(results):
-        say(lead)
+    for chapter in chapters:
+        _show_summary(chapter)
+    if answer := lead(report, chapters):
+        say(answer)
     counts = f" ({outcome.computed:,} computed, {outcome.reused:,} reused)"
     say(f"Report: {outcome.report}{counts if outcome.computed + outcome.reused else ''}")
+
+
+def _show_tables(report: "Report") -> None:
+    from htlcheck.report.tables import leading_tables, listings
+    from htlcheck.report.verdicts import tone
+
+    for listing in listings(report):
+        table = listing.with_verdicts()
+        show_table(table.caption, table.header, table.rows, list(map(tone, listing.records)))
+    for table in leading_tables(report):
+        show_table(table.caption, table.header, table.rows)
+
+
+def _show_summary(chapter: "Chapter") -> None:
+    from htlcheck.report.summary import summarise
+
+    console, summary = _console(), summarise(chapter)
+    standing = _text(console, summary.standing, COLOURS[summary.tone])
+    console.print(_text(console, f"{chapter.title}: ", "bold") + standing)
+    problems = [f"{problem.label}: {problem.text}" for problem in summary.problems]
+    for line in filter(None, [summary.findings, *problems]):
+        if console.is_terminal:
+            console.print(Padding.indent(_text(console, line), 2))
+        else:
+            say(f"  {line}")
+    console.print()
 
 
 @contextmanager
@@ -82,3 +106,8 @@ def progress_bar() -> Iterator[Callable[[float, float], None]]:
 def _console(error: bool = False) -> Console:
     is_terminal = (sys.stderr if error else sys.stdout).isatty()
     return Console(stderr=error, highlight=False, width=None if is_terminal else LOG_WIDTH)
+
+
+def _text(console: Console, text: str, style: str = "") -> Text:
+    """Symbols are spelled out before the layout, so that columns stay aligned."""
+    return Text(encodable(text, console.encoding), style)

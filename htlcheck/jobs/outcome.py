@@ -16,6 +16,7 @@ from htlcheck.engine.workload import Row
 from htlcheck.rates.records import Record
 from htlcheck.report import notebook
 from htlcheck.report.migration import read_report
+from htlcheck.report.writer import summary_html
 from htlcheck.results import Report
 
 if TYPE_CHECKING:
@@ -102,6 +103,9 @@ class Outcome:
             The axes that hold the curves.
         """
         return notebook.plot_rates(notebook.select_rates(read_report(self.results).rates, ids), ax)
+
+    def _repr_html_(self) -> str:
+        return summary_html(read_report(self.results))
 
 
 def build_report(

@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from itertools import pairwise
 
+import numpy as np
+
 from htlcheck.report.labels import (
     grid_keys,
     key_name,
@@ -79,6 +81,13 @@ def local_slopes_panel(rate: Rate) -> LinePanel | None:
 def hardest_panel(found: HardestFunction) -> LinePanel:
     series = Series(label=found.name, x=found.x, y=found.y, style="line")
     return LinePanel(x_label="x", y_label="hardest function found", series=[series])
+
+
+def sparkline(found: HardestFunction) -> str:
+    """The points of an SVG polyline within 400 by 60, for a rate without a figure of its own."""
+    x = np.interp(found.x, [min(found.x), max(found.x)], [0, 400])
+    y = np.interp(found.y, [min(0, *found.y), max(0, *found.y)], [58, 2])
+    return " ".join(f"{across:.1f},{down:.0f}" for across, down in zip(x, y, strict=True))
 
 
 def exponents_panel(rates: Sequence[Rate]) -> LinePanel:

@@ -41,7 +41,7 @@ HATCHES = ("", "/////", ".....", "\\\\\\\\\\", "xxxxx", "-----", "|||||")
 #: In inches: a column of a two-column paper, and the height without the legend.
 WIDTH, HEIGHT, LEGEND_LINE = 3.25, 2.3, 0.145
 #: The characters that fit on a line of the legend, and those that a symbol takes up.
-LEGEND_CHARACTERS, SYMBOL_CHARACTERS = 66, 8
+LEGEND_CHARACTERS, SYMBOL_CHARACTERS = 68, 9
 STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "htlcheck",
@@ -61,15 +61,15 @@ STYLE: Any = {
     "ytick.labelsize": 8,
     "legend.frameon": False,
     "legend.fontsize": 8,
-    "legend.columnspacing": 1.0,
+    "legend.columnspacing": 1.3,
     "legend.handletextpad": 0.4,
     "legend.labelspacing": 0.25,
     "legend.borderaxespad": 0,
 }
 
 
-def draw(position: int, panel: Panel) -> tuple[int, bytes, bytes]:
-    """The position again, the SVG and the PDF. The user's rcParams have no effect."""
+def draw(position: int, panel: Panel, export: bool) -> tuple[int, bytes, bytes]:
+    """The position again, the SVG, and the PDF if exported. The user's rcParams have no effect."""
     with matplotlib.style.context(STYLE, after_reset=True), warnings.catch_warnings():
         # The browser draws the SVG's text with its own fonts.
         warnings.filterwarnings("ignore", message="Glyph .* missing")
@@ -83,7 +83,8 @@ def draw(position: int, panel: Panel) -> tuple[int, bytes, bytes]:
         figure.savefig(
             svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
         )
-        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+        if export:
+            figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     return position, _for_browsers(svg.getvalue()), pdf.getvalue()
 
 
@@ -109,6 +110,8 @@ def _legend_below(figure: Figure, legend: Legend) -> float:
 def _for_browsers(svg: bytes) -> bytes:
     """Smaller, and with fonts of the same widths that browsers have."""
     svg = re.sub(rb">\s+<", b"><", svg[svg.index(b"<svg") :])
+    # Where no such font is installed, this shrinks a wider one until its text fits.
+    svg = svg.replace(b"*{", b"*{font-size-adjust:0.43;", 1)
     svg = re.sub(rb"'STIXGeneral'(, 'DejaVu Sans')?", b"STIXGeneral,Times,serif", svg)
     return re.sub(
         rb' (?:d|x|y|transform)="[^"<]*"',

@@ -1,12 +1,11 @@
-"""The files beside the page: JSON, CSV and LaTeX."""
+"""The files beside the page: JSON and CSV."""
 
 import csv
 import io
 import json
 from typing import Any
 
-from htlcheck.report.text import csv_cell, latex_text
-from htlcheck.results import Table
+from htlcheck.report.text import csv_cell
 
 
 def json_text(document: dict[str, Any]) -> str:
@@ -30,22 +29,3 @@ def csv_text(rows: list[dict[str, Any]]) -> str:
     writer.writerow(map(csv_cell, columns))
     writer.writerows([csv_cell(row.get(column)) for column in columns] for row in rows)
     return text.getvalue()
-
-
-def latex_table(table: Table) -> str:
-    def line(cells: list[str]) -> str:
-        return " & ".join(map(latex_text, cells)) + r" \\"
-
-    return "\n".join(
-        [
-            r"% Needs \usepackage{booktabs}.",
-            r"\begin{tabular}{" + "l" * len(table.header) + "}",
-            r"\toprule",
-            line(table.header),
-            r"\midrule",
-            *map(line, table.rows),
-            r"\bottomrule",
-            r"\end{tabular}",
-            "",
-        ]
-    )

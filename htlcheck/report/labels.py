@@ -5,13 +5,17 @@ from collections.abc import Iterable, Sequence
 from htlcheck.results import Parameter, Rate
 
 
-def local_name(record_id: str, study: str) -> str:
-    return record_id.removeprefix(f"{study}/")
-
-
 def sweep_id(rate: Rate) -> str:
     """The id that the points of a grid share."""
     return f"{rate.study}/{rate.sweep}" if rate.parameters else rate.id
+
+
+def grids(rates: Iterable[Rate]) -> dict[str, list[Rate]]:
+    points: dict[str, list[Rate]] = {}
+    for rate in rates:
+        if rate.parameters:
+            points.setdefault(sweep_id(rate), []).append(rate)
+    return points
 
 
 def grid_keys(rates: Iterable[Rate]) -> list[str]:
@@ -49,15 +53,16 @@ def point_name(rate: Rate, keys: Iterable[str]) -> str:
     )
 
 
+def rate_title(rate: Rate) -> str:
+    return ", ".join(filter(None, (sweep_id(rate), point_name(rate, rate.parameters))))
+
+
 def rate_names(rates: Sequence[Rate]) -> list[str]:
     """What tells each rate from the others."""
-    studies, sweeps = {rate.study for rate in rates}, set(map(sweep_id, rates))
-    keys = varying_keys(rates) if len(sweeps) == 1 < len(rates) else grid_keys(rates)
-    names = []
-    for rate in rates:
-        sweep = local_name(sweep_id(rate), rate.study) if len(studies) == 1 else sweep_id(rate)
-        point = point_name(rate, keys)
-        names.append(
-            point if point and len(sweeps) == 1 else ", ".join(filter(None, (sweep, point)))
-        )
+    if len(rates) > 1 and len(set(map(sweep_id, rates))) == 1:
+        keys = varying_keys(rates)
+        names = [point_name(rate, keys) for rate in rates]
+    else:
+        study = f"{rates[0].study}/" if len({rate.study for rate in rates}) == 1 else ""
+        names = [rate_title(rate).removeprefix(study) for rate in rates]
     return names if len(set(names)) == len(names) else [rate.id for rate in rates]

@@ -1,30 +1,15 @@
-"""Keeping users' text as text in file names, CSV, LaTeX and MathML."""
+"""Keeping users' text as text in file names, CSV and HTML, and writing numbers."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 from xml.etree.ElementTree import tostring
 
 from latex2mathml.converter import convert_to_element
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
-_LATEX = str.maketrans(
-    {
-        **{char: f"\\{char}" for char in "#$%&_{}"},
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "\n": " ",
-        "−": "$-$",
-        "±": r"$\pm$",
-        "²": "$^2$",
-        "α": r"$\alpha$",
-        "β": r"$\beta$",
-        "λ": r"$\lambda$",
-    }
-)
+from htlcheck.report.symbols import SUBSCRIPTED
+
 _MATH_ATTRIBUTES = {"display", "mathvariant", "stretchy", "fence", "form", "width", "accent"}
 
 
@@ -32,16 +17,15 @@ def slug(name: str) -> str:
     return re.sub(r"[^a-z0-9_]+", "-", name.lower()).strip("-")[:80] or "item"
 
 
-def latex_text(text: str) -> str:
-    # The braces keep a leading [ or * from being read as an argument of the row break.
-    escaped = text.translate(_LATEX)
-    return f"{{{escaped}}}" if text[:1] in ("[", "*") else escaped
-
-
 def csv_cell(value: Any) -> Any:
     """A spreadsheet would run text that starts like a formula; an apostrophe stops that."""
     is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
     return f"'{value}" if is_formula else value
+
+
+def subscripted(text: str) -> Markup:
+    typeset = SUBSCRIPTED.sub(lambda m: f"<i>{m[0][0]}</i><sub>{m[0][2:]}</sub>", str(escape(text)))
+    return Markup(typeset)
 
 
 def mathml(latex: str) -> Markup:
@@ -65,3 +49,24 @@ def number(value: float | None, digits: int = 3) -> str:
 
 def interval(pair: Any, digits: int = 3) -> str:
     return "–" if pair is None else f"[{number(pair[0], digits)}, {number(pair[1], digits)}]"
+
+
+def significant(value: float) -> str:
+    return f"{value:.3g}".replace("-", "−")
+
+
+def significant_interval(pair: Any) -> str:
+    return "–" if pair is None else f"[{significant(pair[0])}, {significant(pair[1])}]"
+
+
+def percent(share: float | None) -> str:
+    return "–" if share is None else f"{share:.0%}"
+
+
+def counted(count: int, one: str, several: str = "") -> str:
+    return f"{count} {one if count == 1 else several or one + 's'}"
+
+
+def listed(items: Iterable[str]) -> str:
+    *others, last = items
+    return f"{', '.join(others)} and {last}" if others else last

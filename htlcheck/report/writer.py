@@ -1,20 +1,18 @@
 """Assembling a report from a results document."""
 
-import base64
-from collections.abc import Callable, Iterable
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from htlcheck.report import text
-from htlcheck.report.charts import local_slopes_panel, risk_panel
-from htlcheck.report.drawing import draw
-from htlcheck.report.exports import csv_text, json_text, latex_table
+from htlcheck.report import figures, summary, tables, text, verdicts
+from htlcheck.report.charts import sparkline
+from htlcheck.report.exports import csv_text, json_text
+from htlcheck.report.gallery import Gallery, Mapper
+from htlcheck.report.labels import rate_title
 from htlcheck.report.migration import read_report
-from htlcheck.report.verdicts import EVIDENCE, headline, verdict_tables
-from htlcheck.results import Figure
-
-Mapper = Callable[[Callable[..., Any], Iterable[Any]], Iterable[Any]]
+from htlcheck.report.outline import Chapter, StudyResults, outline
+from htlcheck.report.papers import HEADLINE
+from htlcheck.results import Figure, Report, Section, Table
 
 
 def render(
@@ -22,50 +20,73 @@ def render(
 ) -> dict[str, bytes]:
     """Every file of the report, by its path in the folder."""
     report = read_report(document)
-    sections = [*(s for study in report.studies for s in study.sections), *report.sections]
-    of_rates = {
-        r.id: Figure(
-            name=r.id,
-            caption="",
-            panels=list(filter(None, [risk_panel([r]), local_slopes_panel(r)])),
-        )
-        for r in report.rates
-        if r.curve
+    chapters = outline(report)
+    studies = [study for chapter in chapters for study in chapter.studies]
+    sections = [*(each for study in report.studies for each in study.sections), *report.sections]
+    drawn = [rate for study in studies for rate in figures.with_own_figure(study.rates)]
+    own = {rate.id: figures.rate_figure(rate) for rate in drawn}
+    diagnostics = {r.id: figure for r in drawn if (figure := figures.diagnostic_figure(r))}
+    joint = {
+        s.record.name: figures.joint_figures(s.record, s.rates, s.comparisons) for s in studies
     }
-    figures = [
-        *of_rates.values(),
-        *(f for part in (*report.claims, *sections) for f in part.figures),
+    exported = [
+        *own.values(),
+        *(figure for claim in report.claims for figure in claim.figures),
+        *(figure for section in sections for figure in section.figures),
+        *(figure for shared in joint.values() for figure in shared),
     ]
-    wanted = [(figure, panel) for figure in figures for panel in figure.panels]
-    drawn = sorted(mapper(draw, enumerate(panel for _, panel in wanted)))
-    files: dict[str, bytes] = {}
-    images: dict[int, list[str]] = {id(figure): [] for figure in figures}
-    for (figure, _), (_, svg, pdf) in zip(wanted, drawn, strict=True):
-        own = images[id(figure)]
-        stem = f"figures/{text.slug(figure.name)}" + (f"-{len(own) + 1}" if own else "")
-        while f"{stem}.pdf" in files:
-            stem += "_"
-        if not (own and figure.name in of_rates and figure is of_rates[figure.name]):
-            files[f"{stem}.pdf"] = pdf
-        own.append("data:image/svg+xml;base64," + base64.b64encode(svg).decode())
-    verdicts = verdict_tables(report)
-    for table in verdicts + [table for section in sections for table in section.tables]:
-        files[f"tables/{text.slug(table.name)}.tex"] = latex_table(table).encode()
-    page = _environment().get_template("report.html")
-    return {
-        **files,
-        "replicates.csv": csv_text(rows).encode(),
-        "results.json": json_text({**document, "files": list(files)}).encode(),
-        "index.html": page.render(
-            dict(report),
+    gallery = Gallery(
+        exported, list(diagnostics.values()), _exported_tables(report, studies, sections), mapper
+    )
+    records = [record for chapter in chapters for record in chapter.records]
+    anchors = {id(record): f"record-{k}" for k, record in enumerate(records)}
+    page = (
+        _environment()
+        .get_template("report.html")
+        .render(
             report=report,
-            verdicts=verdicts,
-            headline=headline(report),
-            of_rates=of_rates,
-            images=lambda figure: images[id(figure)],
-            kinds=EVIDENCE,
-        ).encode(),
+            chapters=chapters,
+            own=own,
+            diagnostics=diagnostics,
+            joint=joint,
+            headline=_headline(chapters, joint),
+            images=gallery.images,
+            anchor=lambda record: anchors[id(record)],
+        )
+    )
+    return {
+        **gallery.files,
+        "replicates.csv": csv_text(rows).encode(),
+        "results.json": json_text({**document, "files": list(gallery.files)}).encode(),
+        "index.html": page.encode(),
     }
+
+
+def summary_html(report: Report) -> str:
+    """The first screen and the tables of rates, as a fragment for a notebook."""
+    template = _environment().get_template("notebook.html")
+    return template.render(report=report, chapters=outline(report))
+
+
+def _exported_tables(
+    report: Report, studies: list[StudyResults], sections: list[Section]
+) -> list[Table]:
+    exported = tables.overall_tables(report)
+    exported += [table for section in sections for table in section.tables]
+    for study in studies:
+        for listing in tables.rate_listings(study.rates, study.record.name):
+            # A report's only table of rates is rates.tex.
+            if len(listing.records) < len(report.rates) or study.rates[0].parameters:
+                exported.append(listing.for_a_paper())
+        exported += tables.plane_tables(study.record)
+    return exported
+
+
+def _headline(chapters: list[Chapter], joint: dict[str, list[Figure]]) -> tuple[str, Figure] | None:
+    """The first comparison of transfer with target-only, unless it would be next on the page."""
+    studies = [s for c in chapters if c.title == HEADLINE for s in c.studies if s.comparisons]
+    found = ((s.record.title, figure) for s in studies for figure in joint[s.record.name])
+    return next(found, None) if chapters[1:] else None
 
 
 def _environment() -> Environment:
@@ -76,5 +97,19 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(mathml=text.mathml, number=text.number, interval=text.interval)
+    environment.filters.update(
+        mathml=text.mathml,
+        prose=text.subscripted,
+        number=text.number,
+        interval=text.interval,
+        percent=text.percent,
+        counted=text.counted,
+    )
+    environment.globals.update(
+        summary=summary,
+        tables=tables,
+        verdicts=verdicts,
+        rate_title=rate_title,
+        sparkline=sparkline,
+    )
     return environment

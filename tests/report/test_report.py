@@ -1,15 +1,16 @@
-import base64
 import csv
 import json
 import re
-from xml.etree import ElementTree
 
 import pytest
+from made_up import figure_texts
 
 import htlcheck as h
 from htlcheck.report.text import mathml
 
 NAMES = ["<script>alert(1)</script>", "$x_{", "=1+1", "../[/b] 50% & #"]
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -28,8 +29,9 @@ def test_the_page_is_one_offline_file_with_text_as_text(folder):
         link.startswith(("#", "data:")) for link in re.findall(r'(?:src|href)="([^"]*)', page)
     )
     assert "<msup>" in page
-    for image in re.findall(r'base64,([^"]*)', page):
-        assert "$x_{" in set(ElementTree.fromstring(base64.b64decode(image)).itertext())
+    joint, *others = figure_texts(page)
+    assert {"$x_{", "<script>", *(f"{name} (−1.00)" for name in NAMES)} <= joint
+    assert len(others) == len(NAMES)
 
 
 def test_exports_keep_text_as_text(folder):
@@ -37,7 +39,7 @@ def test_exports_keep_text_as_text(folder):
         assert "'=1+1" in {row["id"] for row in csv.DictReader(file)}
     latex = (folder / "tables/rates.tex").read_text()
     assert r"\$x\_\{" in latex and r"50\% \& \#" in latex
-    assert [path.read_bytes()[:4] for path in folder.glob("figures/*")] == [b"%PDF"] * 4
+    assert [path.read_bytes()[:4] for path in folder.glob("figures/*")] == [b"%PDF"] * 5
 
 
 def test_results_follow_the_contract(folder):

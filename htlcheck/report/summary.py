@@ -1,0 +1,225 @@
+"""What a report says, in plain words. Every sentence is computed from the records."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from htlcheck.report.labels import rate_names, rate_title
+from htlcheck.report.outline import Chapter
+from htlcheck.report.papers import CONTROLS, Topic
+from htlcheck.report.text import counted, listed, number, percent
+from htlcheck.report.verdicts import Tone, evidence_kinds, expectations, fails_on_purpose, tone
+from htlcheck.results import ClaimRecord, Comparison, Judged, Rate, Report
+
+#: With this many rates or fewer, a user's study has each one's conclusion in its summary.
+FEW_RATES = 2
+MOST_PROBLEMS = 3
+
+
+@dataclass(frozen=True)
+class FlawWords:
+    one: str
+    several: str
+    #: Of a theorem that has the flaw itself.
+    standing: str
+
+
+#: The gravest first.
+FLAWS = {
+    "statement": FlawWords("false statement", "false statements", "False as printed"),
+    "condition": FlawWords("missing condition", "missing conditions", "Needs a condition"),
+    "constant": FlawWords("slip in a constant", "slips in constants", "Needs another constant"),
+    None: FlawWords("refuted claim", "refuted claims", "Refuted"),
+}
+
+
+@dataclass(frozen=True)
+class Problem:
+    label: str
+    text: str
+    record: Judged
+
+
+@dataclass(frozen=True)
+class Summary:
+    standing: str
+    tone: Tone
+    #: What holds, and on what evidence.
+    findings: str
+    problems: list[Problem]
+
+
+def lead(report: Report, chapters: Sequence[Chapter]) -> str:
+    """The whole report in a few sentences."""
+    if report.answer:
+        return report.answer
+    sentences = []
+    if sum(chapter.topic is not None for chapter in chapters) > 1:
+        sentences = [_claims_in_all(report.claims), _rates_in_all(report.rates)]
+    return " ".join(filter(None, [*sentences, expectations(report)]))
+
+
+def summarise(chapter: Chapter) -> Summary:
+    rates = chapter.rates
+    if chapter.topic is None and len(rates) <= FEW_RATES:
+        names = [f"{name}: " for name in rate_names(rates)] if rates[1:] else [""] * len(rates)
+        pairs = zip(names, rates, strict=True)
+        about_rates = [name + rate.conclusion for name, rate in pairs if tone(rate) != "alarm"]
+    else:
+        about_rates = [_passes(rates), _strength(rates), _others(rates)]
+    passed = sum(tone(check) == "good" for check in chapter.checks)
+    sentences = [
+        f"{_some(passed, len(chapter.checks), 'check')} passed." * bool(chapter.checks),
+        _comparisons(chapter.comparisons),
+        *about_rates,
+        _claims(chapter.claims),
+    ]
+    if warned := sum(bool(rate.warnings) for rate in rates):
+        sentences.append(f"{counted(warned, 'rate has', 'rates have')} a warning.")
+    return Summary(*_standing(chapter), " ".join(filter(None, sentences)), _problems(chapter))
+
+
+def _standing(chapter: Chapter) -> tuple[str, Tone]:
+    records, topic = chapter.records, chapter.topic or Topic()
+    tones = Counter(map(tone, records))
+    if tones["alarm"]:
+        is_surprise = not all(record.as_expected for record in records)
+        return "Not as expected" if is_surprise else "Contradicted", "alarm"
+    theorem = [claim for claim in chapter.claims if claim.id in topic.theorem]
+    for flaw, words in FLAWS.items():
+        if any(claim.verdict == "refuted" and claim.flaw == flaw for claim in theorem):
+            return words.standing, "erratum"
+    errata = ", with errata" * bool(tones["erratum"])
+    if theorem and all(claim.proved for claim in theorem):
+        return f"Proved{errata}", "good"
+    if tones["open"]:
+        return "Partly undecided" if tones["good"] else "Undecided", "open"
+    if any(map(fails_on_purpose, chapter.rates)) and (
+        chapter.title == CONTROLS or not tones["good"]
+    ):
+        return "As intended", "plain"
+    if not tones["good"]:
+        return ("Refuted in part", "erratum") if errata else ("Measured", "plain")
+    if topic.needs_rates and not chapter.rates:
+        return f"Rates not run{errata}", "plain"
+    return f"Supported{errata}", "good"
+
+
+def _problems(chapter: Chapter) -> list[Problem]:
+    alarms = [
+        *(
+            Problem(f"{check.id} ({check.assumption})", check.detail, check)
+            for check in chapter.checks
+        ),
+        *(Problem(rate_title(rate), rate.conclusion, rate) for rate in chapter.rates),
+        *(Problem(each.id, each.conclusion, each) for each in chapter.comparisons),
+        *(Problem(claim.id, _why(claim), claim) for claim in chapter.claims),
+    ]
+    errata = [
+        Problem(FLAWS[claim.flaw].one.capitalize(), f"“{claim.statement}” ({claim.source})", claim)
+        for claim in chapter.claims
+        if tone(claim) == "erratum"
+    ]
+    return [problem for problem in alarms if tone(problem.record) == "alarm"] + errata
+
+
+def _why(claim: ClaimRecord) -> str:
+    return claim.witness["text"] if claim.witness else " ".join(e.summary for e in claim.evidence)
+
+
+def _some(count: int, total: int, noun: str) -> str:
+    if count < total:
+        return f"{count} of {counted(total, noun)}"
+    return {1: f"The {noun}", 2: f"Both {noun}s"}.get(total, f"All {total} {noun}s")
+
+
+def _tested(rates: Sequence[Rate]) -> list[Rate]:
+    """Those that have a prediction which is not meant to fail."""
+    return [r for r in rates if r.verdict and r.predicted is not None and r.expected != "violated"]
+
+
+def _passes(rates: Sequence[Rate]) -> str:
+    if not (tested := _tested(rates)):
+        return ""
+    verdicts = Counter(rate.verdict for rate in tested)
+    passes = verdicts["matches"] + verdicts["within_bound"]
+    said = f"{_some(passes, len(tested), 'predicted rate')} {'is' if passes == 1 else 'are'} met"
+    if steeper := verdicts["within_bound"]:
+        said += (
+            " as an upper bound" if steeper == passes else f" ({steeper} as an upper bound only)"
+        )
+    for verdict in ("violated", "inconclusive"):
+        if verdicts[verdict]:
+            said += f"; {counted(verdicts[verdict], 'is', 'are')} {verdict}"
+    return f"{said}."
+
+
+def _strength(rates: Sequence[Rate]) -> str:
+    """A pass on the hardest function found says more than one on a fixed function."""
+    passes = [rate for rate in _tested(rates) if tone(rate) == "good"]
+    worst = [rate for rate in passes if rate.hardest]
+    shares = sorted(rate.bias_share for rate in worst or passes if rate.bias_share is not None)
+    ends = dict.fromkeys(map(percent, shares[:1] + shares[-1:]))
+    bias = f", with bias {' to '.join(ends)} of the risk" * bool(shares)
+    if not worst:
+        return f"The functions are fixed, not worst cases{bias}." * bool(shares)
+    gaps = [
+        abs(r.slope - r.predicted) for r in worst if r.slope is not None and r.predicted is not None
+    ]
+    which = counted(len(worst), "is a worst case", "are worst cases")
+    if len(worst) == len(passes):
+        which = "Each is a worst case" if worst[1:] else "It is a worst case"
+    return f"{which} over the class, within {number(max(gaps))} of the exponent{bias}."
+
+
+def _others(rates: Sequence[Rate]) -> str:
+    sentences = []
+    if controls := [rate for rate in rates if rate.expected == "violated"]:
+        caught = sum(map(fails_on_purpose, controls))
+        subject = _some(caught, len(controls), "deliberately false rate")
+        sentences.append(f"{subject} {'is' if caught == 1 else 'are'} rejected.")
+    if measured := sum(not rate.verdict or rate.predicted is None for rate in rates):
+        sentences.append(f"{counted(measured, 'setting is', 'settings are')} measured, not judged.")
+    return " ".join(sentences)
+
+
+def _comparisons(comparisons: Sequence[Comparison]) -> str:
+    if len(comparisons) <= 1:
+        return "".join(each.conclusion for each in comparisons if tone(each) != "alarm")
+    gaps = [
+        number(abs(c.difference), 2) for c in comparisons if c.verdict == "holds" and c.difference
+    ]
+    by = f", by {listed(gaps)} in the exponent" if 0 < len(gaps) <= MOST_PROBLEMS else ""
+    where = _some(len(gaps), len(comparisons), "paired comparison").lower()
+    return f"The risk falls faster, as predicted, in {where}{by}."
+
+
+def _claims(claims: Sequence[ClaimRecord]) -> str:
+    standing = [claim for claim in claims if claim.verdict == "holds"]
+    sentences = []
+    if proved := sum(claim.proved for claim in standing):
+        sentences.append(f"{counted(proved, 'claim is', 'claims are')} proved.")
+    if tried := [claim for claim in standing if not claim.proved]:
+        kinds = listed(dict.fromkeys(kind for claim in tried for kind in evidence_kinds(claim)))
+        subject = counted(len(tried), "claim withstands", "claims withstand")
+        sentences.append(f"{subject} {kinds}{', without a proof' * bool(proved)}.")
+    if undecided := sum(claim.verdict == "inconclusive" for claim in claims):
+        sentences.append(f"{counted(undecided, 'claim is', 'claims are')} undecided.")
+    return " ".join(sentences)
+
+
+def _claims_in_all(claims: Sequence[ClaimRecord]) -> str:
+    if not claims:
+        return ""
+    held = sum(claim.verdict == "holds" for claim in claims)
+    said = f"Of {counted(len(claims), 'claim')}, {counted(held, 'holds', 'hold')}"
+    if proved := sum(claim.proved for claim in claims):
+        said += f" ({proved} with a proof)"
+    if flaws := Counter(claim.flaw for claim in claims if claim.verdict == "refuted"):
+        kinds = (counted(flaws[f], w.one, w.several) for f, w in FLAWS.items() if flaws[f])
+        said += f" and {counted(flaws.total(), 'is', 'are')} refuted: {listed(kinds)}"
+    return f"{said}."
+
+
+def _rates_in_all(rates: Sequence[Rate]) -> str:
+    return " ".join(filter(None, [_passes(rates), _others([r for r in rates if r.expected])]))

@@ -1,0 +1,176 @@
+"""The tables of records, which the page, the LaTeX export and the terminal all show."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from htlcheck.report.labels import grid_keys, grids, key_name, rate_title, value_text
+from htlcheck.report.text import interval, number, percent, significant, significant_interval
+from htlcheck.report.verdicts import evidence_kinds, wording
+from htlcheck.results import (
+    AssumptionRecord,
+    ClaimRecord,
+    Comparison,
+    Judged,
+    Rate,
+    Report,
+    StudyRecord,
+    Table,
+)
+
+BLANK = "–"
+Columns = dict[str, Callable[[Any], str]]
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A table without its verdicts, and the record of each row."""
+
+    table: Table
+    records: Sequence[Judged]
+
+    @property
+    def is_judged(self) -> bool:
+        return any(record.verdict or record.failures for record in self.records)
+
+    def with_verdicts(self, word: Callable[[Judged], str] = wording) -> Table:
+        if not self.is_judged:
+            return self.table
+        rows = [[*row, word(r)] for row, r in zip(self.table.rows, self.records, strict=True)]
+        return self.table.replace(header=[*self.table.header, "Verdict"], rows=rows)
+
+    def for_a_paper(self) -> Table:
+        return self.with_verdicts(lambda record: (record.verdict or BLANK).replace("_", " "))
+
+
+RATE_COLUMNS: Columns = {
+    "Predicted": lambda rate: number(rate.predicted),
+    "Slope": lambda rate: number(rate.slope),
+    "95% interval": lambda rate: interval(rate.ci),
+    "Bias share": lambda rate: percent(rate.bias_share),
+    "Mean at the last size": lambda rate: (
+        f"{significant(rate.curve.means[-1])} {significant_interval(rate.curve.mean_cis[-1])}"
+        if rate.curve and rate.slope is None
+        else BLANK
+    ).removesuffix(f" {BLANK}"),
+}
+
+
+def rate_listings(rates: Sequence[Rate], name: str = "rates") -> list[Listing]:
+    """One for the sweeps without a grid, and one for each grid."""
+    plain = [rate for rate in rates if not rate.parameters]
+    found = [_listing(name, "Rates", plain, {"Sweep": lambda rate: rate.id, **RATE_COLUMNS})]
+    for sweep, points in grids(rates).items():
+        keys = grid_keys(points)
+        # Spaces keep a key such as "Slope" from replacing the column of that name.
+        columns = {f"{key_name(key, keys)} ": _parameter(key) for key in keys}
+        found.append(_listing(sweep, f"The grid {sweep}", points, columns | RATE_COLUMNS))
+    return [listing for listing in found if listing.records]
+
+
+def comparison_listing(comparisons: Sequence[Comparison]) -> Listing:
+    columns: Columns = {
+        "Comparison": lambda each: each.id,
+        "Difference": lambda each: number(each.difference),
+        "95% interval": lambda each: interval(each.ci),
+    }
+    return _listing("comparisons", "Paired comparisons of slopes", comparisons, columns)
+
+
+def check_listing(checks: Sequence[AssumptionRecord]) -> Listing:
+    columns: Columns = {"Check": lambda check: check.id, "Of": lambda check: check.assumption}
+    return _listing("checks", "Assumptions", checks, columns)
+
+
+def claim_listing(claims: Sequence[ClaimRecord], by_statement: bool = False) -> Listing:
+    columns: Columns = {
+        "Claim": lambda claim: claim.statement if by_statement else claim.id,
+        "Printed in": lambda claim: claim.source,
+        "Evidence": lambda claim: ", ".join(evidence_kinds(claim)) or BLANK,
+    }
+    return _listing("claims", "Claims", claims, columns)
+
+
+def listings(report: Report) -> list[Listing]:
+    """Every record, under the id that replays it."""
+    everything = [
+        check_listing(report.checks),
+        *rate_listings(report.rates),
+        comparison_listing(report.comparisons),
+        claim_listing(report.claims),
+    ]
+    return [listing for listing in everything if listing.records]
+
+
+def leading_tables(report: Report) -> list[Table]:
+    """What a summary shows beside the verdicts: fits over a plane, and an experiment's scores."""
+    scores = [table for section in report.sections for table in section.tables][:1]
+    return [table for study in report.studies for table in plane_tables(study)] + scores
+
+
+def overall_tables(report: Report) -> list[Table]:
+    """One table for each kind of record, for a paper."""
+    judged = [rate for rate in report.rates if rate.verdict or rate.slope is not None]
+    found = [
+        check_listing(report.checks),
+        _listing("rates", "Rates", judged, {"Sweep": rate_title, **RATE_COLUMNS}),
+        comparison_listing(report.comparisons),
+        claim_listing(report.claims, by_statement=True),
+    ]
+    return [listing.for_a_paper() for listing in found if listing.records]
+
+
+def plane_tables(study: StudyRecord) -> list[Table]:
+    return [
+        Table(
+            name=f"{study.name}/{fit.sweep}-fit",
+            caption=f"The two-term fit to {fit.sweep}, which is within {percent(fit.misfit)} of "
+            "every mean",
+            header=["Exponent of", "Predicted", "Fitted", "95% interval"],
+            rows=[
+                [size, number(predicted), number(found.value), interval(found.ci)]
+                for size, predicted, found in (
+                    ("n_so", fit.predicted_source, fit.source),
+                    ("n_ta", fit.predicted_auxiliary, fit.auxiliary),
+                )
+            ],
+        )
+        for fit in study.planes
+    ]
+
+
+def curve_table(rate: Rate) -> Table | None:
+    """The numbers behind a rate's figure."""
+    if (curve := rate.curve) is None:
+        return None
+    bias = rate.noiseless.curve if rate.noiseless else None
+    noiseless = dict(zip(bias.sizes, map(significant, bias.means), strict=True)) if bias else {}
+    hardest: dict[float, str] = {found.size: found.name for found in rate.hardest}
+    slopes = dict(enumerate(curve.local_slopes, 1))
+    columns: Columns = {
+        f"{rate.size_name} ": lambda k: f"{curve.sizes[k]:,.10g}",
+        "Replicates": lambda k: str(curve.replicates[k]),
+        "Mean": lambda k: significant(curve.means[k]),
+        "95% interval": lambda k: significant_interval(curve.mean_cis[k]),
+        "Local slope": lambda k: number(slopes.get(k), 2),
+        "Without noise": lambda k: noiseless.get(curve.sizes[k], BLANK),
+        "Hardest function": lambda k: hardest.get(curve.sizes[k], BLANK),
+    }
+    return _table(rate.id, "", range(len(curve.sizes)), columns)
+
+
+def _parameter(key: str) -> Callable[[Rate], str]:
+    return lambda rate: value_text(rate.parameters.get(key, BLANK))
+
+
+def _listing(name: str, caption: str, records: Sequence[Judged], columns: Columns) -> Listing:
+    return Listing(_table(name, caption, records, columns), records)
+
+
+def _table(name: str, caption: str, items: Iterable[Any], columns: Columns) -> Table:
+    """Columns with nothing in them are left out."""
+    cells = {header: [cell(item) for item in items] for header, cell in columns.items()}
+    first, *others = cells
+    kept = [first, *(header for header in others if set(cells[header]) - {BLANK})]
+    rows = [list(row) for row in zip(*(cells[header] for header in kept), strict=True)]
+    return Table(name=name, caption=caption, header=[each.strip() for each in kept], rows=rows)
