@@ -102,8 +102,8 @@ def exponents_panel(rates: Sequence[Rate]) -> LinePanel:
     series = [
         Series(
             label=name if len(groups) > 1 else "mean, 95% interval",
-            x=[rate.predicted for rate in own],
-            y=[rate.slope for rate in own],
+            x=[rate.predicted for rate in own if rate.predicted is not None],
+            y=[rate.slope for rate in own if rate.slope is not None],
             ci=[rate.ci for rate in own],
             style="bars",
         )
@@ -138,7 +138,8 @@ def _one_curve(rate: Rate) -> list[Series]:
 
 
 def _several_curves(rates: Sequence[Rate]) -> list[Series]:
-    series, guides = [], []
+    series: list[Series] = []
+    guides: list[Series] = []
     for index, (rate, name) in enumerate(zip(rates, rate_names(rates), strict=True)):
         assert rate.curve is not None
         label = name if rate.slope is None else f"{name} ({number(rate.slope, 2)})"
@@ -174,7 +175,7 @@ def _along_grid(rates: Sequence[Rate], key: str) -> LinePanel:
     series = [
         Series(
             label=point_name(own[0], others) or "mean, 95% interval",
-            x=[rate.parameters[key] for rate in own],
+            x=[float(rate.parameters[key]) for rate in own],
             y=[rate.curve.means[0] for rate in own if rate.curve],
             ci=[rate.curve.mean_cis[0] for rate in own if rate.curve],
             style="marked",

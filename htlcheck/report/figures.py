@@ -38,8 +38,8 @@ def joint_figures(
     plain = [rate for rate in by_id.values() if not rate.parameters]
     share_axes = len({(rate.size_name, rate.risk_name) for rate in plain}) == 1
     if share_axes and 1 < len(plain) <= MOST_CURVES and not comparisons:
-        panels = [risk_panel(plain)]
-        figures.append(Figure(name=f"{study.name}-curves", caption=_caption(plain), panels=panels))
+        name = f"{study.name}-curves"
+        figures.append(Figure(name=name, caption=_caption(plain), panels=[risk_panel(plain)]))
     return figures
 
 

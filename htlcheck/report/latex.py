@@ -7,43 +7,53 @@ import unicodedata
 from htlcheck.report.symbols import SUBSCRIPTED, latex_character, latex_symbol
 from htlcheck.results import Table
 
-#: The characters that surely fit on a line of the standard classes, in each font size.
-CHARACTERS = {"small": 72, "footnotesize": 82, "scriptsize": 90}
-#: In characters: the space between columns, and the longest word that is never broken.
-GAP, LONGEST_WORD = 2, 14
+#: Widths are in digits. This many fit on the 345 pt line of the article class, in each font size.
+ROOM = {"small": 73, "footnotesize": 80, "scriptsize": 85}
+#: The space between columns, and the widest word that is never broken.
+GAP, WIDEST_WORD = 2, 15
 #: The lines of one tabular, which cannot break across pages.
 MOST_LINES = 42
 _NUMERIC = re.compile(r"[-−–+\d\s.,e±%\[\]()]*")
+_WIDTHS = {
+    **dict.fromkeys(" .,:;'[]()-fijlrst", 0.75),
+    **dict.fromkeys("ABCDEFGHJKLNOPQRSTUVXYZmw@%#&+=<>", 1.6),
+    **dict.fromkeys("MW", 2.1),
+}
 
 
 def latex_table(table: Table) -> str:
     """A long table is several tabulars, each with the header."""
     columns = list(zip(table.header, *table.rows, strict=True))
-    natural = [GAP + max(map(len, column)) for column in columns]
-    size = next((size for size, room in CHARACTERS.items() if sum(natural) <= room), None)
-    unbroken = [GAP + max(map(_longest_word, column)) for column in columns]
-    size = size or ("footnotesize" if sum(unbroken) < 60 else "scriptsize")
-    widths = _fitted(natural, unbroken, CHARACTERS[size])
-    shares = [math.floor(1000 * width / CHARACTERS[size]) / 1000 for width in widths]
-    layout = "".join(rf"p{{\dimexpr{share}\linewidth-2\tabcolsep}}" for share in shares)
-    sides = [
-        r"\raggedleft " if all(map(_NUMERIC.fullmatch, column[1:])) and k else r"\raggedright "
-        for k, column in enumerate(columns)
-    ]
+    natural = [GAP + max(map(_width, column)) for column in columns]
+    unbroken = [GAP + max(map(_widest_word, column)) for column in columns]
+    for_wrapping = "footnotesize" if sum(unbroken) < 60 else "scriptsize"
+    size = next((size for size, room in ROOM.items() if sum(natural) <= room), for_wrapping)
+    widths = _fitted(natural, unbroken, ROOM[size])
+    wraps = [width < full for width, full in zip(widths, natural, strict=True)]
+    layout = "".join(
+        rf"p{{\dimexpr{width / ROOM[size] - 0.001:.3f}\linewidth-2\tabcolsep}}"
+        if wrapped
+        else _side(column[1:])
+        for column, width, wrapped in zip(columns, widths, wraps, strict=True)
+    )
 
     def line(cells: list[str]) -> str:
-        aligned = (side + latex_text(cell) for side, cell in zip(sides, cells, strict=True))
-        return " & ".join(aligned) + r" \tabularnewline"
+        pairs = zip(cells, wraps, strict=True)
+        # \raggedright redefines \\, and a row that starts with [ or * would be its argument.
+        written = " & ".join(r"\raggedright " * wrapped + latex_text(c) for c, wrapped in pairs)
+        guard = "{}" if written.lstrip().startswith(("[", "*")) else ""
+        return guard + written + (r" \tabularnewline" if wraps[-1] else r" \\")
 
     lines = [
-        f"% {latex_text(table.caption)}",
         r"% Needs \usepackage{booktabs}.",
-        rf"\begingroup\{size}\setlength{{\tabcolsep}}{{3pt}}",
+        f"% {latex_text(table.caption)}",
+        rf"\begingroup\{size}\setlength{{\tabcolsep}}{{4pt}}\noindent",
     ]
-    for page in _pages(table.rows, widths):
-        lines += [rf"\noindent\begin{{tabular}}{{{layout}}}", r"\toprule", line(table.header)]
-        lines += [r"\midrule", *map(line, page), r"\bottomrule", r"\end{tabular}\par\smallskip"]
-    return "\n".join([*lines, r"\endgroup", ""])
+    for k, page in enumerate(_pages(table.rows, widths)):
+        lines += [r"\par\medskip\noindent"] * (k > 0)
+        lines += [rf"\begin{{tabular}}{{{layout}}}", r"\toprule", line(table.header), r"\midrule"]
+        lines += [*map(line, page), r"\bottomrule", r"\end{tabular}"]
+    return "\n".join([*lines, r"\par\endgroup", ""])
 
 
 def latex_text(text: str) -> str:
@@ -52,11 +62,11 @@ def latex_text(text: str) -> str:
 
 def _latex_word(word: str) -> str:
     """A long word may break after its punctuation, and failing that anywhere."""
-    if len(word) <= LONGEST_WORD:
+    if _width(word) <= WIDEST_WORD:
         return _escaped(word)
-    parts = re.split(r"(?<=[-/=,.])", word)
-    pieces = [piece for part in parts for piece in (part if part[LONGEST_WORD:] else [part])]
-    return r"\allowbreak{}".join(map(_escaped, pieces))
+    parts = re.split(r"(?<=[-/=,_])(?!ta\b|so\b)(?=.)", word)
+    pieces = (list(part) if _width(part) > WIDEST_WORD else [part] for part in parts)
+    return r"\allowbreak{}".join(_escaped(piece) for part in pieces for piece in part)
 
 
 def _escaped(text: str) -> str:
@@ -66,28 +76,44 @@ def _escaped(text: str) -> str:
     )
 
 
-def _longest_word(cell: str) -> int:
-    return min(LONGEST_WORD, max(map(len, cell.split()), default=0))
+def _side(cells: tuple[str, ...]) -> str:
+    return "r" if all(map(_NUMERIC.fullmatch, cells)) else "l"
 
 
-def _fitted(natural: list[int], unbroken: list[int], room: int) -> list[float]:
+def _width(text: str) -> float:
+    """A generous guess, in which a command that prints a symbol counts as a capital."""
+    printed = re.sub(r"\\[a-zA-Z]+", "X", "".join(map(latex_character, text)))
+    return sum(
+        _WIDTHS.get(char, 1.0) for char in re.sub(r"[${}^\\]", "", printed.replace("$-$", "+"))
+    )
+
+
+def _widest_word(cell: str) -> float:
+    return min(WIDEST_WORD, max(map(_width, cell.split()), default=0))
+
+
+def _fitted(natural: list[float], unbroken: list[float], room: int) -> list[float]:
     """The widest columns are narrowed first, and words are broken last."""
-    for cap in range(min(room, max(natural)), 0, -1):
+    for cap in range(room, 0, -1):
         widths = [max(least, min(most, cap)) for most, least in zip(natural, unbroken, strict=True)]
         if sum(widths) <= room:
-            break
-    return [width * min(1, room / sum(widths)) for width in widths]
+            return widths
+    return [width * room / sum(unbroken) for width in unbroken]
 
 
 def _pages(rows: list[list[str]], widths: list[float]) -> list[list[list[str]]]:
     pages: list[list[list[str]]] = [[]]
     used = 0
     for row in rows:
-        cells = zip(row, widths, strict=True)
-        lines = max(math.ceil(len(cell) / max(1, width - GAP)) for cell, width in cells) or 1
+        lines = max(map(_lines, row, widths))
         if used + lines > MOST_LINES and pages[-1]:
             pages.append([])
             used = 0
         pages[-1].append(row)
         used += lines
     return pages
+
+
+def _lines(cell: str, column: float) -> int:
+    """Ragged lines are about two thirds full."""
+    return 1 if GAP + _width(cell) <= column else math.ceil(1.5 * _width(cell) / column)

@@ -215,7 +215,8 @@ def _claims_in_all(claims: Sequence[ClaimRecord]) -> str:
     said = f"Of {counted(len(claims), 'claim')}, {counted(held, 'holds', 'hold')}"
     if proved := sum(claim.proved for claim in claims):
         said += f" ({proved} with a proof)"
-    if flaws := Counter(claim.flaw for claim in claims if claim.verdict == "refuted"):
+    flaws = Counter[str | None](claim.flaw for claim in claims if claim.verdict == "refuted")
+    if flaws:
         kinds = (counted(flaws[f], w.one, w.several) for f, w in FLAWS.items() if flaws[f])
         said += f" and {counted(flaws.total(), 'is', 'are')} refuted: {listed(kinds)}"
     return f"{said}."

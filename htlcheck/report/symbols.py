@@ -72,9 +72,9 @@ def latex_character(char: str) -> str:
         return _TEXT[char]
     if char.isspace() or char.isascii():
         return char if char.isprintable() else " "
-    letter, *marks = unicodedata.normalize("NFD", char)
-    if letter.isascii() and len(marks) == 1 and marks[0] in _ACCENTS:
-        return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
+    parts = unicodedata.normalize("NFD", char)
+    if parts[0].isascii() and parts[1:] in _ACCENTS:
+        return f"\\{_ACCENTS[parts[1:]]}{{{parts[0]}}}"
     return "".join(map(latex_character, _in_ascii(char)))
 
 

@@ -57,5 +57,5 @@ def test_tables_compile_and_fit_the_line_and_the_page(tmp_path):
     page = r"\documentclass{article}\usepackage{booktabs}\begin{document}%s\end{document}"
     (tmp_path / "page.tex").write_text(page % "\n".join(tables), "ascii")
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "page.tex"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="latin-1")
     assert done.returncode == 0 and "Overfull" not in done.stdout, done.stdout[-3000:]
