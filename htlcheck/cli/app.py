@@ -177,6 +177,7 @@ def experiment(
     target: Annotated[str | None, Option(metavar="COLUMN", help="Its column to predict.")] = None,
     drop: Drop = None,
     decimal: Decimal = None,
+    exact_labels: ExactLabels = False,
     out: Out = REPORTS,
     quick: Quick = False,
     seed: Seed = 0,
@@ -187,8 +188,8 @@ def experiment(
     _conclude(
         lambda progress: htlcheck.run_experiment(
             name, data=data, table=table, subject=subject, target=target, drop=drop or (),
-            decimal=decimal, out=out, quick=quick, seed=seed, jobs=jobs, scheduler=scheduler,
-            progress=progress,
+            decimal=decimal, exact_labels=exact_labels, out=out, quick=quick, seed=seed, jobs=jobs,
+            scheduler=scheduler, progress=progress,
         )
     )  # fmt: skip
 
@@ -207,6 +208,7 @@ def compare(
     ] = None,
     drop: Drop = None,
     decimal: Decimal = None,
+    exact_labels: ExactLabels = False,
     out: Out = REPORTS,
     quick: Quick = False,
     seed: Seed = 0,
@@ -217,7 +219,8 @@ def compare(
     _conclude(
         lambda progress: htlcheck.run_compare(
             source, target_table, target=target, group=group, drop=drop or (), decimal=decimal,
-            out=out, quick=quick, seed=seed, jobs=jobs, scheduler=scheduler, progress=progress,
+            exact_labels=exact_labels, out=out, quick=quick, seed=seed, jobs=jobs,
+            scheduler=scheduler, progress=progress,
         )
     )  # fmt: skip
 

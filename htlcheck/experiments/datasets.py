@@ -78,9 +78,21 @@ class Dataset(NamedTuple):
 
 
 def load_dataset(name: str, data: str | Path | None = None) -> Dataset:
-    """The files of "kin", "office" or "parkinsons", checked by SHA-256.
+    """Find one of the real data sets, and check its files by SHA-256.
 
-    They come from the folder `data`, else from HTLCHECK_DATA, and else are downloaded once.
+    Parameters
+    ----------
+    name : {"kin", "office", "parkinsons"}
+        The data set.
+    data : str or Path, optional
+        The folder that holds the data sets, by default the variable HTLCHECK_DATA. With neither,
+        the files are downloaded once, to HTLCHECK_CACHE or the user's cache.
+
+    Returns
+    -------
+    Dataset
+        `files` maps each file's name, without its ending, to its path. `credit` names the data's
+        makers and terms.
     """
     folder = FOLDERS[require_choice("data set", name, FOLDERS)]
     root = data or os.environ.get("HTLCHECK_DATA")

@@ -10,7 +10,8 @@ import numpy as np
 from htlcheck.engine.seeding import stream
 from htlcheck.errors import InputError, suggestion
 from htlcheck.experiments.features import MAX_GROUPS, Features, Sample, prepare, sample_rows
-from htlcheck.inputs.tables import TextTable, label_key, open_table
+from htlcheck.inputs.labels import Labels
+from htlcheck.inputs.tables import TextTable, open_table
 
 MOST_ROWS = 2000
 MIN_ROWS = 20
@@ -24,22 +25,25 @@ def read_domains(
     drop: Iterable[str],
     decimal: str | None,
     seed: int,
+    exact_labels: bool = False,
 ) -> Features:
     """`second` is the target's table or, with `group`, the value that marks the target's rows."""
     rng = stream(seed, 0, 0, "rows")
     if group is not None:
         table = open_table(source, [target, group])
-        column, chosen = table.position(group), _target_group(table, group, second)
+        column, labels = table.position(group), Labels(group, exact_labels)
+        chosen = _target_group(table, labels, second)
         samples, notes = sample_rows(
             table,
             target,
-            lambda cells: "target" if label_key(cells[column]) == chosen else "source",
+            lambda cells: "target" if labels.key(cells[column]) == chosen else "source",
             MOST_ROWS,
             rng,
         )
         notes.insert(
             0, f"The target is the rows where {group!r} is {chosen!r}; all others are the source."
         )
+        notes += labels.notes()
         tables = {"source": table, "target": table}
     elif second is None:
         raise InputError("give the target's table too, or --group COLUMN if one table holds both")
@@ -62,29 +66,33 @@ def read_domains(
                 f"The {role} was subsampled at random, from {total:,} rows to {MOST_ROWS:,}."
             )
     ignored = [*drop, *([group] if group else [])]
-    features = prepare([samples["source"], samples["target"]], target, ignored, decimal)
+    features = prepare(
+        [samples["source"], samples["target"]], target, ignored, decimal, exact_labels
+    )
     if np.ptp(features.data[1][1]) == 0:
         raise InputError(f"{target!r} is constant in the target, so there is nothing to predict")
     return replace(features, notes=notes + features.notes)
 
 
-def _target_group(table: TextTable, group: str, wanted: str | Path | None) -> str:
-    column = table.position(group)
+def _target_group(table: TextTable, labels: Labels, wanted: str | Path | None) -> str:
+    group, column = labels.column, table.position(labels.column)
     counts: Counter[str] = Counter()
     for line, cells in table.rows():
         if not cells[column]:
             raise InputError(f"{table.path}, line {line}: {group!r} is empty")
-        counts[label_key(cells[column])] += 1
+        counts[labels.key(cells[column])] += 1
         if len(counts) > MAX_GROUPS:
             raise InputError(f"{group!r} has more values than the limit of {MAX_GROUPS}")
     if wanted is not None:
-        if label_key(str(wanted)) not in counts:
+        # Through a fresh record, as the argument's spelling is none of the table's.
+        if (key := Labels(group, labels.exact).key(str(wanted))) not in counts:
             raise InputError(
                 f"no row has {group!r} = {str(wanted)!r}; {suggestion(str(wanted), counts)}"
             )
-        return label_key(str(wanted))
-    if set(counts) == {"source", "target"}:
-        return "target"
+        return key
+    roles = {key.casefold(): key for key in counts}
+    if len(counts) == 2 and set(roles) == {"source", "target"}:
+        return roles["target"]
     if len(counts) == 2 and len(set(counts.values())) == 2:
         return min(counts, key=counts.__getitem__)
     raise InputError(

@@ -1,5 +1,7 @@
 """From users' tables to numbers: sampling rows, matching columns, and treating the awkward ones."""
 
+import re
+import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -8,11 +10,13 @@ import numpy as np
 
 from htlcheck.arrays import Array
 from htlcheck.errors import InputError, suggestion
+from htlcheck.inputs.labels import Labels
 from htlcheck.inputs.numbers import is_missing, numeric_columns, readings
-from htlcheck.inputs.tables import Line, TextTable, label_key, normalised
+from htlcheck.inputs.tables import Line, TextTable, normalised
 
 MAX_LEVELS = 12
 MAX_GROUPS = 500
+ID_NAME = re.compile(r"(.* )?id|idx|(row|record|serial)( (no\.?|number))?|index|no\.?|unnamed: 0")
 
 
 @dataclass
@@ -60,7 +64,11 @@ def sample_rows(
 
 
 def prepare(
-    samples: list[Sample], target: str, ignored: Iterable[str], decimal: str | None
+    samples: list[Sample],
+    target: str,
+    ignored: Iterable[str],
+    decimal: str | None,
+    exact_labels: bool,
 ) -> Features:
     """No step looks at the labels."""
     names, notes = _shared_columns(samples, target, list(ignored))
@@ -71,8 +79,12 @@ def prepare(
         positions = [sample.table.position(name) for name in (target, *numeric)]
         parsed.append(list(numeric_columns(sample.table, sample.rows, positions, decimal).values()))
     columns = {name: [each[i] for each in parsed] for i, name in enumerate(numeric, start=1)}
+    for name in numeric:
+        if _is_id(name, samples, columns[name], notes):
+            del columns[name]
     for name in text:
-        cells = [np.array([label_key(c) for c in _cells([sample], name)]) for sample in samples]
+        labels = Labels(name, exact_labels)
+        cells = [np.array([labels.key(c) for c in _cells([sample], name)]) for sample in samples]
         levels = np.unique(np.concatenate(cells))
         if len(levels) > MAX_LEVELS:
             notes.append(
@@ -80,6 +92,7 @@ def prepare(
             )
             continue
         notes.append(f"The text column {name!r} became one indicator for each of its values.")
+        notes += labels.notes()
         columns.update(
             {f"{name} = {level}": [1.0 * (c == level) for c in cells] for level in levels}
         )
@@ -128,6 +141,30 @@ def _is_text(samples: list[Sample], name: str) -> bool:
         bool(readings(cell)) for cell in _cells(samples, name) if not is_missing(cell)
     )
     return is_number[False] > is_number[True]
+
+
+def _is_id(name: str, samples: list[Sample], parts: list[Array], notes: list[str]) -> bool:
+    """Both its name and its values must say so. Either alone earns a note: a dose may count too."""
+    named, drop = bool(ID_NAME.fullmatch(normalised(name))), f"--drop {shlex.quote(name)}"
+    distinct = [len(np.unique(part)) == len(part) and not (part % 1).any() for part in parts]
+    if named and all(distinct):
+        notes.append(
+            f"The column {name!r} numbers the rows and was left out, as by {drop}. To use it as "
+            "an input, rename it."
+        )
+        return True
+    if named or (all(distinct) and any(map(_counts_rows, samples, parts))):
+        notes.append(
+            f"The column {name!r} looks like an id, yet is used as an input. If it is one, pass "
+            f"{drop}."
+        )
+    return False
+
+
+def _counts_rows(sample: Sample, values: Array) -> bool:
+    """Whether distinct whole numbers run with the lines or, in a shuffled table, leave no gap."""
+    steps = np.diff(values[np.argsort([line for line, _ in sample.rows])])
+    return bool((steps > 0).all() or (steps < 0).all() or np.ptp(values) < sample.total)
 
 
 def _standardised(

@@ -22,7 +22,8 @@ from htlcheck.experiments.methods import (
     fit_methods,
     held_out_errors,
 )
-from htlcheck.inputs.tables import label_key, open_table
+from htlcheck.inputs.labels import Labels
+from htlcheck.inputs.tables import open_table
 from htlcheck.results import Boxes, BoxPanel, Figure, Section, Table
 
 N_SOURCE, N_TARGET, N_TEST = 300, 80, 35
@@ -82,12 +83,13 @@ def subjects_experiment(
     decimal: str | None,
     seed: int,
     quick: bool,
+    exact_labels: bool = False,
 ) -> summary.Experiment:
     table = open_table(path, [subject, target])
-    column = table.position(subject)
+    column, labels = table.position(subject), Labels(subject, exact_labels)
     rng = stream(seed, 0, 0, "rows")
     samples, notes = sample_rows(
-        table, target, lambda cells: label_key(cells[column]), MOST_ROWS, rng
+        table, target, lambda cells: labels.key(cells[column]), MOST_ROWS, rng
     )
     if "" in samples:
         raise InputError(f"{path}, line {samples[''].rows[0][0]}: {subject!r} is empty")
@@ -97,8 +99,9 @@ def subjects_experiment(
         raise InputError(
             f"{path}: the protocol needs two values of {subject!r} with {MIN_ROWS} rows each"
         )
-    pooled = Sample(table, [row for sample in samples.values() for row in sample.rows])
-    features = prepare([pooled], target, [subject, *drop], decimal)
+    rows = [row for sample in samples.values() for row in sample.rows]
+    pooled = Sample(table, rows, sum(sample.total for sample in samples.values()))
+    features = prepare([pooled], target, [subject, *drop], decimal, exact_labels)
     if few := len(counts) - len(usable):
         notes.append(f"{few} subjects have under {MIN_ROWS} rows and serve as source only.")
     if short := int(np.sum((counts >= MIN_ROWS) & (counts < N_TARGET + N_TEST))):
@@ -114,7 +117,7 @@ def subjects_experiment(
         f"Leave one subject out: {path.name}",
         [Workload("subjects", trial, cells)],
         lambda rows: _summarise(rows[0]),
-        notes + features.notes,
+        labels.notes() + notes + features.notes,
     )
 
 

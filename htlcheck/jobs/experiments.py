@@ -34,6 +34,7 @@ def run_experiment(
     target: str | None = None,
     drop: Iterable[str] = (),
     decimal: str | None = None,
+    exact_labels: bool = False,
     out: str | Path = "reports",
     quick: bool = False,
     seed: int = 0,
@@ -41,13 +42,52 @@ def run_experiment(
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Outcome:
-    """Run "kin", "subjects" or "office". "subjects" also takes a `table` of your own."""
+    """Reproduce one of the papers' experiments on real data, and write its report.
+
+    Parameters
+    ----------
+    name : {"kin", "subjects", "office"}
+        Du's Table 1, the protocol of Du's Table 2, or EMTLe on Office-Caltech10.
+    data : str or Path, optional
+        The folder of the data sets, as for `load_dataset`.
+    table : str or Path, optional
+        For "subjects", a table of your own in place of the Parkinson's data. It needs `subject`
+        and `target`; `drop`, `decimal` and `exact_labels` apply to it alone.
+    subject : str, optional
+        The column that names each row's subject.
+    target : str, optional
+        The column to predict.
+    drop : iterable of str, default=()
+        Columns that are no inputs, such as an id or a leak of the label.
+    decimal : {".", ","}, optional
+        The decimal mark, for a table that leaves it ambiguous.
+    exact_labels : bool, default=False
+        Keep apart the groups and categories whose names differ only in letter case.
+    out : str or Path, default="reports"
+        The folder for the report and the store. Stored replicates are reused.
+    quick : bool, default=False
+        Run fewer sizes and repeats.
+    seed : int, default=0
+        Fixes every random draw.
+    jobs : int, optional
+        The number of local workers, by default one for each core.
+    scheduler : str, optional
+        The address of a Dask scheduler to use in their place.
+    progress : callable, optional
+        Called with the work done and the work in all.
+
+    Returns
+    -------
+    Outcome
+        Its `results` hold each method's "scores", the paired "gains", and the "answer" in words.
+    """
     own = {
         "table": table,
         "subject": subject,
         "target": target,
         "drop": list(drop),
         "decimal": decimal,
+        "exact_labels": exact_labels,
     }
     require_choice("experiment", name, EXPERIMENTS)
     if any(own.values()) and not (name == "subjects" and table and subject and target):
@@ -76,6 +116,7 @@ def run_compare(
     group: str | None = None,
     drop: Iterable[str] = (),
     decimal: str | None = None,
+    exact_labels: bool = False,
     out: str | Path = "reports",
     quick: bool = False,
     seed: int = 0,
@@ -83,15 +124,54 @@ def run_compare(
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Outcome:
-    """Compare transfer with target-only learning of the column `target`.
+    """Find out whether transfer beats target-only learning on your tables, and write a report.
 
-    With `group`, the table `source` holds both domains, and `target_table` is the value of that
-    column which marks the target's rows. `results["finding"]` is "helps", "hurts" or "cannot tell".
+    Parameters
+    ----------
+    source : str or Path
+        The source's table or, with `group`, the table that holds both domains.
+    target_table : str or Path, optional
+        The target's table or, with `group`, the value of that column which marks the target's
+        rows. Of exactly two groups, the default is the one called "target", or else the smaller.
+    target : str
+        The column to predict.
+    group : str, optional
+        The column that tells the domains apart.
+    drop : iterable of str, default=()
+        Columns that are no inputs, such as an id or a leak of the label.
+    decimal : {".", ","}, optional
+        The decimal mark, for a table that leaves it ambiguous.
+    exact_labels : bool, default=False
+        Keep apart the groups and categories whose names differ only in letter case.
+    out : str or Path, default="reports"
+        The folder for the report and the store. Stored replicates are reused.
+    quick : bool, default=False
+        Run fewer sizes and repeats.
+    seed : int, default=0
+        Fixes every random draw.
+    jobs : int, optional
+        The number of local workers, by default one for each core.
+    scheduler : str, optional
+        The address of a Dask scheduler to use in their place.
+    progress : callable, optional
+        Called with the work done and the work in all.
+
+    Returns
+    -------
+    Outcome
+        `results["gains"]` has a finding for each training size: "helps", "hurts" or "cannot
+        tell". `results["finding"]` is that of the largest size at which the data can tell.
     """
     inputs = [each for each in (source, target_table) if each is not None]
     for path in inputs:
         require_not_overwritten(path, out)
-    options = {"target": target, "group": group, "drop": list(drop), "decimal": decimal}
+    options = {
+        "target": target,
+        "group": group,
+        "drop": list(drop),
+        "decimal": decimal,
+        "exact_labels": exact_labels,
+    }
     arguments = {"source": source, "value" if group else "target_table": target_table, **options}
     experiment = _comparison(seed, quick, **arguments)
     command = command_line("compare", *inputs, **options, quick=quick, seed=seed)
@@ -110,20 +190,22 @@ def recipe_measures(recipe: dict[str, Any], seed: int, quick: bool) -> dict[str,
     return {work.id: work.measure for experiment in experiments for work in experiment.workloads}
 
 
-def _named_experiment(seed: int, quick: bool, **given: Any) -> Experiment:
+def _named_experiment(
+    seed: int, quick: bool, exact_labels: bool = False, **given: Any
+) -> Experiment:
     require_count("seed", seed, 0)
     if given["table"]:
-        columns = given["subject"], given["target"], given["drop"]
-        return subjects_experiment(Path(given["table"]), *columns, given["decimal"], seed, quick)
+        columns = given["subject"], given["target"], given["drop"], given["decimal"]
+        return subjects_experiment(Path(given["table"]), *columns, seed, quick, exact_labels)
     build = {"kin": kin_experiment, "subjects": parkinsons_experiment, "office": office_experiment}
     return build[given["name"]](given["data"], seed, quick)
 
 
-def _comparison(seed: int, quick: bool, **given: Any) -> Experiment:
+def _comparison(seed: int, quick: bool, exact_labels: bool = False, **given: Any) -> Experiment:
     require_count("seed", seed, 0)
     second = given["value"] if given["group"] else given["target_table"]
-    columns = given["target"], given["group"], given["drop"]
-    features = read_domains(Path(given["source"]), second, *columns, given["decimal"], seed)
+    columns = given["target"], given["group"], given["drop"], given["decimal"]
+    features = read_domains(Path(given["source"]), second, *columns, seed, exact_labels)
     return comparison_experiment(features, given["target"], seed, quick)
 
 
