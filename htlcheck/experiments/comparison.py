@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from statistics import median_high
 from typing import Any
 
 import numpy as np
@@ -20,17 +21,25 @@ from htlcheck.experiments.methods import (
     fit_methods,
     held_out_errors,
 )
-from htlcheck.results import BestTransformation, Coverage, Figure, Gain, ScaleMargin, Section
+from htlcheck.results import (
+    BestTransformation,
+    Coverage,
+    Figure,
+    Finding,
+    Gain,
+    ScaleMargin,
+    Section,
+)
 
 SPLITS, QUICK_SPLITS = 20, 10
 TEST_SHARE = 0.2
 MOST_TRAINING, QUICK_TRAINING, FEWEST_TRAINING = 400, 120, 8
 OVERLAP = TEST_SHARE / (1 - TEST_SHARE)
 WITH, WITHOUT = "Tuned transfer", "Tuned target-only"
-ANSWERS = {
-    "helps": "Transfer helps",
-    "hurts": "Transfer hurts",
-    "cannot tell": "The data cannot tell whether transfer helps",
+VERBS: dict[Finding, str] = {
+    "helps": "helps",
+    "hurts": "hurts",
+    "cannot tell": "cannot be told from target-only learning",
 }
 
 
@@ -84,14 +93,21 @@ def comparison_experiment(
     )
 
 
-def _error_saved(size: int, without: Array, with_transfer: Array) -> Gain:
+def _error_saved(size: int, without: Array, with_transfer: Array, looks: int) -> Gain:
     """1 − with/without, averaged as a log ratio: errors on few rows are far too skewed for t."""
     floor = 1e-12 * max(without.mean(), with_transfer.mean()) or 1.0
     logs = summary.gain(
-        WITH, WITHOUT, size, np.log(without + floor), np.log(with_transfer + floor), OVERLAP
+        WITH, WITHOUT, size, np.log(without + floor), np.log(with_transfer + floor), OVERLAP, looks
     )
     saved, low, high = (-float(np.expm1(-value)) for value in (logs.gain, *logs.ci))
     return logs.replace(gain=saved, ci=(low, high))
+
+
+def _by_size(gains: list[Gain], finding: Finding) -> str:
+    if finding == "cannot tell":
+        sizes = summary.findings_by_size(gains, {finding: "helps"})
+        return f"The data cannot tell whether transfer {sizes} target rows."
+    return f"Transfer {summary.findings_by_size(gains, {finding: '', **VERBS})} target rows."
 
 
 def _summarise(rows: list[Row], sizes: list[int], features: Features) -> summary.Summary:
@@ -101,22 +117,26 @@ def _summarise(rows: list[Row], sizes: list[int], features: Features) -> summary
         for m in errors
         for i, n in enumerate(sizes)
     ]
-    gains = [_error_saved(n, errors[WITHOUT][i], errors[WITH][i]) for i, n in enumerate(sizes)]
-    at_largest = [row.values for row in rows if row.cell.size == sizes[-1]]
-    best, times = Counter(values["chosen"] for values in at_largest).most_common(1)[0]
-    alphas = sorted(values["alpha"] for values in at_largest if values["chosen"] == best)
-    alpha = alphas[len(alphas) // 2]
+    gains = [
+        _error_saved(n, errors[WITHOUT][i], errors[WITH][i], looks=len(sizes))
+        for i, n in enumerate(sizes)
+    ]
+    # The largest size at which the data can tell, as it is the nearest to the user's own.
+    judged = max(gains, key=lambda each: (each.finding != "cannot tell", each.size))
+    with_transfer, without = (errors[m][sizes.index(judged.size)].mean() for m in (WITH, WITHOUT))
+    splits = [row.values for row in rows if row.cell.size == judged.size]
+    best, times = Counter(values["chosen"] for values in splits).most_common(1)[0]
+    alpha = median_high(values["alpha"] for values in splits if values["chosen"] == best)
     diagnoses: list[Coverage | ScaleMargin] = [
         conditions.coverage(features.data[0][0], features.data[1][0], features.names),
-        conditions.scale_margin(at_largest[0]["source_low"], at_largest[0]["source_high"]),
+        conditions.scale_margin(splits[0]["source_low"], splits[0]["source_high"]),
     ]
-    final = gains[-1]
     answer = (
-        f"{ANSWERS[final.finding]}: with {sizes[-1]} target rows the mean squared error is "
-        f"{errors[WITH][-1].mean():.3g} with it and {errors[WITHOUT][-1].mean():.3g} without, "
-        f"a typical saving of {final.gain:.0%} (paired 95% interval {final.ci[0]:.0%} to "
-        f"{final.ci[1]:.0%}). The best transformation is {best} with α about {alpha:.3g}, "
-        f"chosen in {times} of {len(at_largest)} splits."
+        f"{_by_size(gains, judged.finding)} With {judged.size} the mean squared error is "
+        f"{with_transfer:.3g} with transfer and {without:.3g} without, a typical saving of "
+        f"{judged.gain:.0%} (paired 95% interval {judged.ci[0]:.0%} to {judged.ci[1]:.0%}). The "
+        f"best transformation is {best} with α about {alpha:.3g}, chosen in {times} of "
+        f"{len(splits)} splits."
     )
     curves = summary.learning_curves(
         scores, [WITH, WITHOUT, SELECTOR], "target rows", "mean squared error"
@@ -125,11 +145,12 @@ def _summarise(rows: list[Row], sizes: list[int], features: Features) -> summary
         title="Learning curves",
         paragraphs=[
             f"The inputs are {', '.join(features.names)}, with numeric columns standardised. Each "
-            f"of {len(at_largest)} random splits holds out {TEST_SHARE:.0%} of the target. "
+            f"of {len(splits)} random splits holds out {TEST_SHARE:.0%} of the target. "
             f"'{WITH}' is the offset or scale, with KS or KRR, that has the least leave-one-out "
             f"error on the training rows; '{WITHOUT}' is chosen likewise. The answer rests on "
-            "that one comparison at the largest size. The splits overlap, so intervals have "
-            "Nadeau and Bengio's correction. Rows are taken to be independent."
+            "that comparison, whose intervals are widened to hold at all sizes together. The "
+            "splits overlap, so intervals have Nadeau and Bengio's correction. Rows are taken to "
+            "be independent."
         ],
         figures=[
             Figure(
@@ -146,14 +167,16 @@ def _summarise(rows: list[Row], sizes: list[int], features: Features) -> summary
                 lambda s: f"{s.mean:.3g}",
             ),
             summary.gains_table(
-                gains, "The share of the error that transfer saves, paired over the splits"
+                gains,
+                "The share of the error that transfer saves; the intervals hold together",
+                "Target rows",
             ),
         ],
     )
     theory = Section(title="The theory's conditions", paragraphs=[each.text for each in diagnoses])
     return summary.Summary(
         answer=answer,
-        finding=final.finding,
+        finding=judged.finding,
         best=BestTransformation(method=best, alpha=alpha),
         conditions=diagnoses,
         scores=scores,

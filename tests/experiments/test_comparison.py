@@ -1,8 +1,13 @@
 import numpy as np
 import pytest
 from domain_tables import frame, saved, tilted, wave
+from scipy import stats
 
 import htlcheck as h
+from htlcheck.engine.workload import Row
+from htlcheck.experiments.comparison import WITH, WITHOUT, comparison_experiment
+from htlcheck.experiments.features import Features
+from htlcheck.experiments.methods import METHODS
 
 
 @pytest.mark.slow
@@ -22,3 +27,51 @@ def test_compare_claims_no_transfer_from_an_unrelated_source(tmp_path, unrelated
     results = h.run_compare(*paths, target="y", out=tmp_path, quick=True, jobs=1).results
     assert results["finding"] != "helps"
     assert results["conditions"][0]["columns"] == ["u"]
+
+
+def summarised(log_savings):
+    """`compare`'s summary at 50, 100, 200 and 400 rows, of splits with these mean log ratios.
+
+    The ratios have a standard deviation of 0.1 over the 20 splits.
+    """
+    rng = np.random.default_rng(0)
+    features = Features([(rng.random((n, 1)), rng.random(n)) for n in (50, 500)], ["x"], [])
+    experiment = comparison_experiment(features, "y", 0, quick=False)
+    means = dict(zip((50, 100, 200, 400), log_savings, strict=True))
+    rows = []
+    for cell in experiment.workloads[0].cells:
+        saving = means[cell.size] + (-1) ** cell.replicate * 0.1 * np.sqrt(19 / 20)
+        values = {**dict.fromkeys([*METHODS, WITHOUT], 1.0), WITH: np.exp(-saving)}
+        chosen = {"chosen": "Offset KS", "alpha": cell.size, "source_low": 1, "source_high": 2}
+        rows.append(Row(cell, values | chosen))
+    return experiment.summarise([rows])
+
+
+def test_the_interval_allows_for_overlapping_splits_and_for_four_sizes():
+    result = summarised([0.3] * 4)
+    half_width = stats.t.ppf(1 - 0.05 / 8, 19) * 0.1 * np.sqrt(1 / 20 + 100 / 400)
+    assert result.gains[0].ci == pytest.approx(1 - np.exp([half_width - 0.3, -half_width - 0.3]))
+    score = result.scores[0]
+    assert score.ci[1] - score.mean == pytest.approx(
+        stats.t.ppf(0.975, 19) * score.sd * np.sqrt(1 / 20 + 100 / 400)
+    )
+
+
+@pytest.mark.parametrize(
+    ("log_savings", "finding", "size", "opening"),
+    [
+        ([0.25, 0.2, 0.05, 0], "helps", 100, "Transfer helps with 50 or 100, and cannot be told"),
+        ([0.3, 0, 0, -0.2], "hurts", 400, "Transfer hurts with 400, helps with 50, and cannot"),
+        # Enough for a test at one size, and too little for the best of four.
+        (
+            [0.13, 0, 0, 0],
+            "cannot tell",
+            400,
+            "The data cannot tell whether transfer helps with 50,",
+        ),
+    ],
+)
+def test_the_finding_is_that_of_the_largest_size_that_can_tell(log_savings, finding, size, opening):
+    result = summarised(log_savings)
+    assert (result.finding, result.best.alpha) == (finding, size)
+    assert result.answer.startswith(opening)
