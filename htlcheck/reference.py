@@ -23,6 +23,21 @@ SMOOTHING_KERNELS: dict[str, Callable[[float], float]] = {
 
 
 def ridge_kernel(name: str, gamma: float = 1.0) -> Kernel:
+    """A kernel of `KernelRidge`, by name.
+
+    Parameters
+    ----------
+    name : {"rbf", "laplacian", "matern32", "matern52", "brownian", "linear"}
+        The kernel.
+    gamma : float, default=1.0
+        Its γ, where it has one.
+
+    Returns
+    -------
+    callable
+        The kernel, from two points of shape (d,) to a number.
+    """
+
     def matern32(x: Array, z: Array) -> float:
         r = np.sqrt(3) * gamma * np.linalg.norm(x - z)
         return (1 + r) * np.exp(-r)
@@ -43,25 +58,105 @@ def ridge_kernel(name: str, gamma: float = 1.0) -> Kernel:
 
 
 def gram(K: Kernel, A: Array, B: Array) -> Array:
+    """The matrix K(A, B).
+
+    Parameters
+    ----------
+    K : callable
+        A kernel, from two points to a number.
+    A, B : ndarray of shapes (m, d) and (n, d)
+        The points.
+
+    Returns
+    -------
+    ndarray of shape (m, n)
+        K at each pair.
+    """
     return np.array([[K(a, b) for b in B] for a in A], dtype=float)
 
 
-def smoothing_weights(x: Array, X: Array, h: float, kernel: str) -> Array:
-    """Du, section 2.2: w_i(x). Du leaves an empty window undefined; here it weighs all alike."""
+def smoothing_weights(
+    x: Array, X: Array, h: float, kernel: str, sample_weight: Array | None = None
+) -> Array:
+    """Du, section 2.2: w_i(x). Du leaves an empty window undefined; here it holds all points.
+
+    Parameters
+    ----------
+    x : ndarray of shape (d,)
+        The query.
+    X : ndarray of shape (n, d)
+        The inputs.
+    h : float
+        The bandwidth.
+    kernel : str
+        A key of `SMOOTHING_KERNELS`.
+    sample_weight : ndarray of shape (n,), default=None
+        Factors on the kernel's values; all 1 by default.
+
+    Returns
+    -------
+    ndarray of shape (n,)
+        The weights, which sum to one.
+    """
     K = SMOOTHING_KERNELS[kernel]
-    k = np.array([K(u) if u <= 1 else 0.0 for u in np.sqrt(np.sum((x - X) ** 2, axis=1)) / h])
-    return k / k.sum() if k.sum() > 0 else np.full(len(X), 1 / len(X))
+    s = np.ones(len(X)) if sample_weight is None else sample_weight
+    k = s * [K(u) if u <= 1 else 0.0 for u in np.sqrt(np.sum((x - X) ** 2, axis=1)) / h]
+    return k / k.sum() if k.sum() > 0 else s / s.sum()
 
 
-def kernel_smoothing(X: Array, Y: Array, h: float, kernel: str = "epanechnikov") -> Function:
-    return lambda x: float(smoothing_weights(x, X, h, kernel) @ Y)
+def kernel_smoothing(
+    X: Array, Y: Array, h: float, kernel: str = "epanechnikov", sample_weight: Array | None = None
+) -> Function:
+    """Du, section 2.2: Σ w_i(x) Y_i.
+
+    Parameters
+    ----------
+    X : ndarray of shape (n, d)
+        The inputs.
+    Y : ndarray of shape (n,) or (n, k)
+        The labels.
+    h : float
+        The bandwidth.
+    kernel : str, default="epanechnikov"
+        A key of `SMOOTHING_KERNELS`.
+    sample_weight : ndarray of shape (n,), default=None
+        As in `smoothing_weights`.
+
+    Returns
+    -------
+    callable
+        The fit, from one point to a number, or to one for each column of Y.
+    """
+    return lambda x: smoothing_weights(x, X, h, kernel, sample_weight) @ Y
 
 
-def kernel_ridge(X: Array, Y: Array, lam: float, K: Kernel) -> Function:
-    """Du, section 2.3: K(x, X)(K(X, X) + nλI)⁻¹Y."""
+def kernel_ridge(
+    X: Array, Y: Array, lam: float, K: Kernel, sample_weight: Array | None = None
+) -> Function:
+    """Du, section 2.3: K(x, X)(K(X, X) + nλI)⁻¹Y, or with weights K(x, X)(WK + nλI)⁻¹WY.
+
+    Parameters
+    ----------
+    X : ndarray of shape (n, d)
+        The inputs.
+    Y : ndarray of shape (n,) or (n, k)
+        The labels.
+    lam : float
+        The penalty λ.
+    K : callable
+        A kernel, from two points to a number.
+    sample_weight : ndarray of shape (n,), default=None
+        The diagonal of W; all 1 by default.
+
+    Returns
+    -------
+    callable
+        The fit, from one point to a number, or to one for each column of Y.
+    """
     n = len(X)
-    coefficients = np.linalg.solve(gram(K, X, X) + n * lam * np.eye(n), Y)
-    return lambda x: float(gram(K, x[None], X)[0] @ coefficients)
+    W = np.diag(np.ones(n) if sample_weight is None else sample_weight)
+    coefficients = np.linalg.solve(W @ gram(K, X, X) + n * lam * np.eye(n), W @ Y)
+    return lambda x: gram(K, x[None], X)[0] @ coefficients
 
 
 def algorithm_1(

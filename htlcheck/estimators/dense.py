@@ -1,9 +1,9 @@
-"""Kernel expansions, and the dense solve that finds their coefficients."""
+"""Kernel expansions, and the dense solves that find their coefficients."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import eigh, lapack
 
 from htlcheck.arrays import Array, require_memory
 from htlcheck.errors import InputError
@@ -12,6 +12,8 @@ from htlcheck.estimators.validation import Sample
 
 # Below this reciprocal condition number a solve keeps fewer than two digits.
 SINGULAR = 1e-14
+# A row with less than this share of the largest weight is too faint to read off eigenvectors.
+FAINT = 1e-10
 
 
 @dataclass
@@ -46,7 +48,7 @@ def solve_dense(sample: Sample, ridge: float, kernel: RidgeKernel, gamma: float)
     require_dense_memory(n, 2 if callable(kernel) else 1)
     # The transpose is the same matrix in Fortran order, which LAPACK factorises in place.
     system = kernel_matrix(kernel, gamma, X, X).T
-    roots = np.ones((n, 1)) if sample.weights is None else np.sqrt(sample.weights)[:, None]
+    roots = np.sqrt(sample.row_weights)[:, None]
     if sample.weights is not None:
         system *= roots
         system *= roots.T
@@ -61,3 +63,40 @@ def solve_dense(sample: Sample, ridge: float, kernel: RidgeKernel, gamma: float)
         )
     coefficients = roots * lapack.dpotrs(factor, roots * sample.Y, lower=True)[0]
     return KernelExpansion(X.copy(), coefficients, kernel, gamma)
+
+
+class RidgePath:
+    """Kernel ridge at any ridge, from one eigendecomposition of √W·K·√W. K is overwritten."""
+
+    def __init__(self, K: Array, sample: Sample) -> None:
+        self.Y = sample.Y
+        self.roots = np.sqrt(sample.row_weights)[:, None]
+        self.faint = sample.row_weights < FAINT * sample.row_weights.max()
+        K *= self.roots.T
+        self.faint_rows = K[self.faint]
+        K *= self.roots
+        self.mean_diagonal = float(K.diagonal().mean())
+        self.values, self.vectors = eigh(K.T, overwrite_a=True, check_finite=False, driver="evd")
+
+    def is_solvable(self, ridges: Array) -> Array:
+        return self.values[0] + ridges > SINGULAR * (self.values[-1] + ridges)
+
+    def coefficients(self, ridge: float) -> Array:
+        rotated = self.vectors.T @ (self.roots * self.Y)
+        return self.roots * (self.vectors @ (rotated / (self.values[:, None] + ridge)))
+
+    def loo_residuals(self, ridges: Array, intercepts: Array) -> Array:
+        """Each label minus its prediction from the other rows, of shape (ridges, n, k).
+
+        The fit that leaves row i out has the intercept `intercepts[i]`.
+        """
+        # Residuals are linear in the labels, so a column of ones accounts for any intercept.
+        labels = np.column_stack([self.Y, np.ones(len(self.Y))])[:, None, :]
+        inverse = 1 / (self.values[:, None] + ridges)
+        rotated = np.tensordot(self.vectors.T, self.roots[:, :, None] * labels, 1)
+        solved = np.tensordot(self.vectors, inverse[:, :, None] * rotated, 1)
+        fitted = np.tensordot(self.faint_rows, solved, 1)
+        solved[self.faint] = (labels[self.faint] - fitted) / ridges[:, None]
+        solved[~self.faint] /= self.roots[~self.faint, :, None]
+        residuals = (solved / (self.vectors**2 @ inverse)[:, :, None]).swapaxes(0, 1)
+        return residuals[:, :, :-1] - intercepts * residuals[:, :, -1:]

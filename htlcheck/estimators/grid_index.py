@@ -11,7 +11,14 @@ import numpy as np
 from htlcheck.arrays import Array
 from htlcheck.compiled import compiled
 from htlcheck.estimators.smoothing_kernels import SmoothingKernel
-from htlcheck.estimators.windows import add_rows, kernel_weight, store_means, weighted_table
+from htlcheck.estimators.validation import Sample
+from htlcheck.estimators.windows import (
+    add_rows,
+    kernel_weight,
+    store_means,
+    unit_near,
+    weighted_table,
+)
 
 AXES = 3
 POINTS_PER_CELL = 4
@@ -21,38 +28,34 @@ SLACK = 1e-12
 
 
 class GridIndex:
-    def __init__(
-        self, X: Array, Y: Array, weights: Array | None, bandwidth: float, kernel: SmoothingKernel
-    ) -> None:
+    def __init__(self, sample: Sample, bandwidth: float, kernel: SmoothingKernel) -> None:
+        X = sample.X
         self.bandwidth = bandwidth
         self.kernel = kernel
-        # A power of two near 1/h rescales without rounding, so squares cannot overflow.
-        self.scale = math.ldexp(1.0, min(1000, -math.frexp(bandwidth)[1]))
-        sample = np.sort(X[:: max(1, len(X) // 2048)], axis=0)
-        widest = np.argsort(sample[-1] - sample[0], kind="stable")[-AXES:]
+        thinned = np.sort(X[:: max(1, len(X) // 2048)], axis=0)
+        widest = np.argsort(thinned[-1] - thinned[0], kind="stable")[-AXES:]
         per_axis = max(1, round((len(X) / POINTS_PER_CELL) ** (1 / len(widest))))
-        lines = [_grid_lines(sample[:, axis], per_axis, bandwidth) for axis in widest]
+        lines = [_grid_lines(thinned[:, axis], per_axis, bandwidth) for axis in widest]
         missing = AXES - len(widest)
         self.axes = np.concatenate([np.zeros(missing, dtype=widest.dtype), widest])
         self.lines = (*[np.empty(0)] * missing, *lines)
         self.starts, order = _bucket(self._cells(X), math.prod(len(own) + 1 for own in lines))
-        self.order = order
         self.coordinates = np.take(X.T, order, axis=1)
-        self.table = weighted_table(Y, weights, order)
+        self.table = weighted_table(sample.Y, sample.weights, order)
 
-    def window_means(self, queries: Array, leave_out: bool = False) -> Array:
+    def totals(self) -> Array:
+        """The sum of the table's rows."""
+        return np.einsum("ij->j", self.table)
+
+    def window_means(self, queries: Array) -> Array:
         """The weighted means of each window, or NaN where it is empty."""
         # Neighbouring queries share rows of the table, which then stay in the processor's cache.
         order = np.argsort(self._cells(queries))
         return _query(
             self.coordinates, self.table, self.axes, self.lines, self.starts, self.bandwidth,
-            self.scale, self.kernel, np.array(queries, order="C"), order, leave_out,
+            1 / unit_near(self.bandwidth), self.kernel,
+            np.array(queries, order="C"), order,
         )  # fmt: skip
-
-    def leave_one_out(self) -> Array:
-        means = np.empty((len(self.table), self.table.shape[1] - 1))
-        means[self.order] = self.window_means(self.coordinates.T, leave_out=True)
-        return means
 
     def is_empty(self, queries: Array) -> Array:
         # One point of the query's own cell usually shows that its window is not empty.
@@ -121,7 +124,6 @@ def _query(
     kernel: SmoothingKernel,
     queries: Array,
     order: Array,
-    leave_out: bool,
 ) -> Array:
     means, sums = np.empty((len(queries), table.shape[1] - 1)), np.zeros(table.shape[1])
     squares, weights = np.empty(len(table)), np.empty(len(table))
@@ -145,8 +147,6 @@ def _query(
                     for i in range(count):
                         difference = (coordinates[axis, np.uintp(start + i)] - q) * scale
                         squares[i] = difference * difference + (squares[i] if axis else 0.0)
-                if leave_out and start <= j < start + count:
-                    squares[j - start] = np.inf
                 for i in range(count):
                     points[found], weights[found] = start + i, squares[i]
                     found += np.uintp(squares[i] <= limit)

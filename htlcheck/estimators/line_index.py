@@ -5,11 +5,14 @@ window is a few whole nodes and two ragged ends. Unlike running sums, this never
 points and labels outside the window cost no digits, however large they are.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from htlcheck.arrays import Array, sorted_with_order
 from htlcheck.compiled import compiled
-from htlcheck.estimators.smoothing_kernels import SmoothingKernel
+from htlcheck.estimators.smoothing_kernels import SmoothingKernel, edge_polynomial
+from htlcheck.estimators.validation import Sample
 from htlcheck.estimators.windows import add_rows, kernel_weight, store_means, weighted_table
 
 LEAF = 32
@@ -17,20 +20,24 @@ MAX_LEVELS = 64
 
 
 class LineIndex:
-    def __init__(
-        self, X: Array, Y: Array, weights: Array | None, bandwidth: float, kernel: SmoothingKernel
-    ) -> None:
-        self.x, self.order = sorted_with_order(X[:, 0])
-        self.table = weighted_table(Y, weights, self.order)
+    def __init__(self, sample: Sample, bandwidth: float, kernel: SmoothingKernel) -> None:
+        self.x, order = sorted_with_order(sample.X[:, 0])
+        self.table = weighted_table(sample.Y, sample.weights, order)
         self.bandwidth = bandwidth
         self.kernel = kernel
-        self.polynomial = kernel.edge_polynomial
-        self.moments = np.zeros((2 * (len(X) // LEAF), len(self.polynomial), self.table.shape[1]))
+        self.polynomial = edge_polynomial(kernel)
+        nodes = 2 * (len(self.x) // LEAF)
+        self.moments = np.zeros((nodes, len(self.polynomial), self.table.shape[1]))
         _build(self.moments, self.x, self.table, bandwidth)
+
+    def totals(self) -> Array:
+        """The sum of the table's rows."""
+        leaves = len(self.x) // LEAF
+        return self.moments[:leaves, 0].sum(axis=0) + self.table[leaves * LEAF :].sum(axis=0)
 
     def window_means(self, queries: Array) -> Array:
         """The weighted means of each window, or NaN where it is empty."""
-        return self._means(*sorted_with_order(queries[:, 0]), leave_out=False)
+        return self.means(*sorted_with_order(queries[:, 0]), leave_out=False)
 
     def is_empty(self, queries: Array) -> Array:
         q = queries[:, 0]
@@ -38,14 +45,21 @@ class LineIndex:
         nearest = np.minimum(np.abs(self.x[right] - q), np.abs(self.x[right - 1] - q))
         return nearest > self.bandwidth if self.kernel.closed else nearest >= self.bandwidth
 
-    def leave_one_out(self) -> Array:
-        return self._means(self.x, self.order, leave_out=True)
-
-    def _means(self, ascending: Array, order: Array, leave_out: bool) -> Array:
+    def means(self, ascending: Array, order: Array, leave_out: bool) -> Array:
         return _query(
             self.x, self.table, self.moments, self.bandwidth, self.kernel, self.polynomial,
             ascending, order, leave_out,
         )  # fmt: skip
+
+
+def leave_one_out_on_line(
+    sample: Sample, bandwidths: Array, kernel: SmoothingKernel
+) -> Iterator[Array]:
+    """For each bandwidth, each point's means over the others in its window, or NaN if none."""
+    x, order = sorted_with_order(sample.X[:, 0])
+    ascending = sample.rows(order)
+    for bandwidth in bandwidths.tolist():
+        yield LineIndex(ascending, bandwidth, kernel).means(x, order, leave_out=True)
 
 
 @compiled()

@@ -25,14 +25,16 @@ class MarkovSolution:
                 "with lam = 0 the kernel matrix is singular: inputs are repeated, or the "
                 "brownian kernel has an input at 0. Use lam > 0."
             )
-        self.fitted = np.take(sample.Y, order, axis=0)
-        weights = None if sample.weights is None else sample.weights[order]
+        self.fitted = np.empty(sample.Y.shape)
+        _smooth(
+            self.x, sample.Y, sample.weights, order, ridge, brownian, gamma, self.fitted,
+            np.empty(len(order)),
+        )  # fmt: skip
         # Left of zero the formula gives x times the sum of the dual coefficients.
         self.dual_sum = np.zeros(sample.Y.shape[1])
         if zeros:
-            at_zero = np.ones(zeros) if weights is None else weights[:zeros]
-            self.dual_sum += at_zero @ self.fitted[:zeros] / ridge
-        _smooth(self.x, self.fitted, weights, ridge, brownian, gamma, np.empty(len(self.x)))
+            at_zero = sample.rows(order[:zeros])
+            self.dual_sum += at_zero.row_weights @ at_zero.Y / ridge
         if brownian and zeros < len(self.x):
             self.dual_sum += self.fitted[zeros] / self.x[zeros]
 
@@ -51,15 +53,18 @@ def _smooth(
     x: Array,
     Y: Array,
     weights: Array | None,
+    order: Array,
     ridge: float,
     brownian: bool,
     gamma: float,
+    fitted: Array,
     back_gain: Array,
 ) -> None:
-    """Overwrite Y with the fitted values: a Kalman filter, then a Rauch-Tung-Striebel pass."""
+    """Fill `fitted`: a Kalman filter, then a Rauch-Tung-Striebel pass."""
     columns = Y.shape[1]
     mean, variance = np.zeros(columns), 0.0
     for i in range(len(x)):
+        row = np.uintp(order[i])
         if brownian:
             decay, innovation = 1.0, x[i] - x[i - 1] if i else x[0]
         elif i:
@@ -74,17 +79,17 @@ def _smooth(
             gain = predicted / (predicted + ridge)
             variance = gain * ridge
         else:
-            whole = weights[i] * predicted + ridge
-            gain, variance = weights[i] * predicted / whole, predicted * (ridge / whole)
-        # The row of Y is spent, and takes the share of the last mean that the way back needs.
+            whole = weights[row] * predicted + ridge
+            gain, variance = weights[row] * predicted / whole, predicted * (ridge / whole)
+        # Until the way back, a row holds the share of the last point's mean that it will keep.
         for column in range(columns):
             before = mean[column]
-            mean[column] = decay * before + gain * (Y[i, column] - decay * before)
-            Y[i, column] = kept * before
+            mean[column] = decay * before + gain * (Y[row, column] - decay * before)
+            fitted[i, column] = kept * before
     for i in range(len(x) - 1, -1, -1):
         gain = back_gain[i]
         for column in range(columns):
-            Y[i, column], mean[column] = mean[column], Y[i, column] + gain * mean[column]
+            fitted[i, column], mean[column] = mean[column], fitted[i, column] + gain * mean[column]
 
 
 @compiled()

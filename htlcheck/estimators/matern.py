@@ -50,7 +50,7 @@ class MaternSolution:
                 "with lam = 0 the kernel matrix is singular: inputs are repeated. Use lam > 0."
             )
         self.states, back_gains = np.empty((n, columns, order)), np.empty((n, order, order))
-        weights = np.ones(n) if sample.weights is None else sample.weights[rows]
+        weights = sample.row_weights[rows]
         _smooth(
             self.x, sample.Y, rows, weights, ridge, self.rate, self.taylor, self.states, back_gains
         )

@@ -5,41 +5,38 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import eigh
 from scipy.spatial.distance import pdist
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 
 from htlcheck.arrays import Array, in_blocks
 from htlcheck.errors import InputError, require_positive
-from htlcheck.estimators.dense import SINGULAR, KernelExpansion, require_dense_memory, solve_dense
-from htlcheck.estimators.ridge_kernels import (
-    KERNELS,
-    RidgeKernel,
-    Solution,
-    kernel_matrix,
-    require_kernel,
-)
-from htlcheck.estimators.validation import (
-    Sample,
-    positive_grid,
-    query_data,
-    training_data,
-    training_sample,
-)
+from htlcheck.estimators.dense import KernelExpansion, RidgePath, require_dense_memory, solve_dense
+from htlcheck.estimators.ridge_kernels import KERNELS, RidgeKernel, Solution, require_kernel
+from htlcheck.estimators.validation import Sample, positive_grid, query_data, training_sample
 
-# Default grids: λ as a multiple of the mean of K(x, x), γ of one over the median distance.
+# Default grids: λ as a multiple of the mean of w·K(x, x), γ of one over the median distance.
 RELATIVE_LAMS = np.geomspace(1e-8, 10, 28)
 RELATIVE_GAMMAS = 4.0 ** np.arange(-2, 4)
 
 
-class _Ridge(RegressorMixin, BaseEstimator):
+class _Ridge(MultiOutputMixin, RegressorMixin, BaseEstimator):
     kernel: RidgeKernel
     center: bool
     _solution: Solution
-    intercept_: float | Array
 
     def predict(self, X: ArrayLike) -> Array:
-        """Predictions of shape (n_queries,)."""
+        """Evaluate the fitted function.
+
+        Parameters
+        ----------
+        X : array-like of shape (m, d)
+            The queries.
+
+        Returns
+        -------
+        ndarray of shape (m,) or (m, k)
+            The predictions, with columns if the labels had them.
+        """
         queries = query_data(self, X)
         predictions = in_blocks(self._solution, queries, self._solution.entries_per_query)
         predictions += self.intercept_
@@ -47,28 +44,42 @@ class _Ridge(RegressorMixin, BaseEstimator):
 
     def _centred(self, sample: Sample) -> Sample:
         """Set the intercept, and take it from the labels."""
-        mean = sample.mean() if self.center else np.zeros(sample.Y.shape[1])
-        self.intercept_ = sample.as_given(mean)
-        return replace(sample, Y=sample.Y - mean) if self.center else sample
+        if not self.center:
+            self.intercept_ = sample.as_given(np.zeros(sample.Y.shape[1]))
+            return sample
+        self.intercept_ = sample.as_given(np.average(sample.Y, axis=0, weights=sample.weights))
+        return replace(sample, Y=sample.Y - self.intercept_)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.positive_only = tags.regressor_tags.poor_score = self.kernel == "brownian"
+        from_origin = [name for name, record in KERNELS.items() if record.zero_at_origin]
+        tags.input_tags.positive_only = tags.regressor_tags.poor_score = self.kernel in from_origin
         return tags
 
 
 class KernelRidge(_Ridge):
-    """K(x, X)(K(X, X) + nλI)⁻¹y. scikit-learn's `alpha` is nλ.
+    """Kernel ridge regression: K(x, X)(K(X, X) + nλI)⁻¹y.
 
-    With one input column, the "brownian" and "laplacian" kernels are solved in O(n) after a sort.
+    scikit-learn's `alpha` is nλ. With one input column, the "brownian", "laplacian" and Matérn
+    kernels are solved exactly in O(n) after a sort. Any other fit holds an n × n matrix.
 
     Parameters
     ----------
-    lam : λ ≥ 0. Zero is refused when the kernel matrix is singular.
-    kernel : "rbf", exp(−γ‖x − z‖₂²); "laplacian", exp(−γ‖x − z‖₁); "brownian", Π min(x_j, z_j);
-        "linear"; or a function, of two matrices of rows or of two rows.
-    gamma : γ, by default one over the number of columns.
-    center : subtract the mean label before the fit and add it back after.
+    lam : float, default=1e-3
+        λ ≥ 0. Zero is refused when the kernel matrix is singular.
+    kernel : str or callable, default="rbf"
+        "rbf", exp(−γ‖x − z‖₂²); "laplacian", exp(−γ‖x − z‖₁); "matern32" and "matern52",
+        scikit-learn's `Matern` with the length scale 1/γ; "brownian", Π min(x_j, z_j); "linear";
+        or a function, of two matrices of rows or of two rows.
+    gamma : float, default=None
+        γ > 0, by default one over the number of input columns.
+    center : bool, default=False
+        Subtract the weighted mean label before the fit, and add it back after.
+
+    Attributes
+    ----------
+    intercept_ : float or ndarray of shape (k,)
+        The mean that `center` subtracted, or zero.
 
     Examples
     --------
@@ -88,18 +99,29 @@ class KernelRidge(_Ridge):
         self.gamma = gamma
         self.center = center
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Minimise Σ w_i (f(x_i) − y_i)² + nλ‖f‖².
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Fit to X of shape (n, d) and y of shape (n,)."""
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+            The inputs.
+        y : array-like of shape (n,) or (n, k)
+            The labels. Each column is fitted as if alone, with one factorisation.
+        sample_weight : array-like of shape (n,), default=None
+            The w_i ≥ 0, by default 1. They are not normalised, and n counts every row.
+
+        Returns
+        -------
+        KernelRidge
+            This estimator, fitted.
+        """
         lam = require_positive("lam", self.lam, or_zero=True)
-        sample = training_sample(self, X, y, None)
-        (n, d), line_solver = sample.X.shape, require_kernel(self.kernel, sample.X).line_solver
+        sample = training_sample(self, X, y, sample_weight)
+        n, d = sample.X.shape
+        line_solver = require_kernel(self.kernel, sample.X).line_solver
         gamma = 1 / d if self.gamma is None else require_positive("gamma", self.gamma)
-        sample = self._centred(sample).without_zero_weights()
+        sample = self._centred(sample.without_zero_weights())
         if d == 1 and line_solver:
             self._solution = line_solver(sample, n * lam, gamma)
         else:
@@ -111,19 +133,37 @@ class KernelRidgeCV(_Ridge):
     """Kernel ridge with the λ and γ that have the least exact leave-one-out error.
 
     The error is that of n refits of `KernelRidge`, each with its own penalty (n − 1)λ and its own
-    mean label. It costs one eigendecomposition for each γ.
+    mean label. It costs one eigendecomposition of an n × n matrix for each γ.
 
     Parameters
     ----------
-    lams : the grid of λ > 0, by default scaled to the kernel's diagonal.
-    kernel, center : as in `KernelRidge`.
-    gamma : one γ or a grid, by default a grid scaled to the median distance between inputs.
+    lams : array-like of shape (g,), default=None
+        The grid of λ > 0, by default 28 values scaled to the kernel's diagonal and the weights.
+    kernel : str or callable, default="rbf"
+        As in `KernelRidge`.
+    gamma : float or array-like of shape (h,), default=None
+        One γ or a grid, by default a grid scaled to the median distance between inputs.
+    center : bool, default=False
+        As in `KernelRidge`.
 
     Attributes
     ----------
-    lam_, gamma_ : the choice.
-    lams_, gammas_, loo_errors_ : the grids, and the mean squared errors, one row for each γ.
-    loo_predictions_ : each training label's prediction from the others, at the choice.
+    lam_, gamma_ : float
+        The choice.
+    lams_, gammas_ : ndarray of shapes (g,) and (h,)
+        The grids.
+    loo_errors_ : ndarray of shape (h, g)
+        The mean squared errors; inf where the system is singular.
+    loo_predictions_ : ndarray of shape (n,) or (n, k)
+        Each training label's prediction from the other rows, at the choice.
+    intercept_ : float or ndarray of shape (k,)
+        As in `KernelRidge`.
+
+    Examples
+    --------
+    >>> X = np.linspace(0, 1, 20)[:, None]
+    >>> KernelRidgeCV([1e-6, 1], "matern32").fit(X, np.sin(6 * X[:, 0])).lam_
+    1e-06
     """
 
     def __init__(
@@ -138,29 +178,57 @@ class KernelRidgeCV(_Ridge):
         self.gamma = gamma
         self.center = center
 
-    def fit(self, X: ArrayLike, y: ArrayLike, scored: Any = slice(None)) -> Self:
-        """Fit to X of shape (n, d) and y of shape (n,). Only the rows `scored` judge the grid."""
-        X, y = training_data(self, X, y, rows=2)
-        require_kernel(self.kernel, X)
-        require_dense_memory(len(y), 4)
-        self.gammas_ = self._gamma_grid(X)
-        self.intercept_ = float(y.mean()) if self.center else 0.0
-        labels = y - self.intercept_
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        scored: Any = slice(None),
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Choose λ and γ, and fit with them.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+            The inputs, at least two rows.
+        y : array-like of shape (n,) or (n, k)
+            The labels. One λ and one γ serve all columns, chosen by their mean error.
+        scored : slice, indices or mask, default=slice(None)
+            The rows whose errors judge the grid. All rows are fitted.
+        sample_weight : array-like of shape (n,), default=None
+            Non-negative weights, of the fit and of the errors. A row is left out whole.
+
+        Returns
+        -------
+        KernelRidgeCV
+            This estimator, fitted.
+        """
+        given = training_sample(self, X, y, sample_weight, rows=2)
+        X, n = given.X, len(given.X)
+        kernel = require_kernel(self.kernel, X)
+        require_dense_memory(n, 4)
+        self.gammas_ = self._gamma_grid(given.without_zero_weights().X, kernel.metric)
+        sample = self._centred(given)
+        intercepts = sample.mean_of_others() if self.center else np.zeros_like(sample.Y)
         rows: list[Array] = []
         least = np.inf
         for gamma in self.gammas_.tolist():
-            K = kernel_matrix(self.kernel, gamma, X, X)
-            scaled = RELATIVE_LAMS * (K.diagonal().mean() or 1.0)
+            path = RidgePath(kernel.matrix(X, X, gamma), sample)
+            scaled = RELATIVE_LAMS * (path.mean_diagonal or 1.0)
             self.lams_ = positive_grid("lams", scaled if self.lams is None else self.lams)
-            values, vectors = eigh(K.T, overwrite_a=True, check_finite=False, driver="evd")
-            residuals = _loo_residuals(values, vectors, labels, self.lams_, self.center)
-            rows.append(np.mean(residuals[scored] ** 2, axis=0))
-            best = int(np.argmin(rows[-1]))
-            if rows[-1][best] < least:
-                least, self.lam_, self.gamma_ = rows[-1][best], float(self.lams_[best]), gamma
-                self.loo_predictions_ = y - residuals[:, best]
-                dual = vectors @ (vectors.T @ labels / (values + len(y) * self.lam_))
-                self._solution = KernelExpansion(X.copy(), dual[:, None], self.kernel, gamma)
+            solvable = path.is_solvable((n - 1) * self.lams_)
+            residuals = path.loo_residuals((n - 1) * self.lams_[solvable], intercepts)
+            errors = np.full(len(self.lams_), np.inf)
+            errors[solvable] = sample.mean_square(residuals, scored)
+            rows.append(errors)
+            if errors.min() < least:
+                least, best = errors.min(), errors[solvable].argmin()
+                self.lam_, self.gamma_ = float(self.lams_[solvable][best]), gamma
+                self.loo_predictions_ = given.as_given(given.Y - residuals[best])
+                dual = path.coefficients(n * self.lam_)
+                self._solution = KernelExpansion(X.copy(), dual, self.kernel, gamma)
+            # The next matrix needs this one's memory.
+            del path
         if not np.isfinite(least):
             raise InputError(
                 "K + n·lam·I is singular or not positive definite at each of lams. Use larger "
@@ -169,26 +237,13 @@ class KernelRidgeCV(_Ridge):
         self.loo_errors_ = np.array(rows)
         return self
 
-    def _gamma_grid(self, X: Array) -> Array:
+    def _gamma_grid(self, X: Array, metric: str | None) -> Array:
         if self.gamma is not None:
             return positive_grid("gamma", self.gamma)
-        if callable(self.kernel) or not KERNELS[self.kernel].metric:
+        if metric is None:
             return np.ones(1)
-        distances = pdist(X[:: max(1, len(X) // 500)], KERNELS[self.kernel].metric)
+        distances = pdist(X[:: max(1, len(X) // 500)], metric)
         distances = distances[distances > 0]
         # Few dimensions leave room for detail far finer than the typical distance.
         finer = [256.0, 1024.0] if X.shape[1] <= 2 else []
         return np.append(RELATIVE_GAMMAS, finer) / (np.median(distances) if distances.size else 1)
-
-
-def _loo_residuals(values: Array, vectors: Array, y: Array, lams: Array, centred: bool) -> Array:
-    """y_i minus its prediction from the others, one column for each λ; inf where singular."""
-    n = len(y)
-    spectrum = values[:, None] + (n - 1) * lams
-    singular = spectrum[0] <= SINGULAR * spectrum[-1]
-    inverse = 1 / np.where(singular, 1.0, spectrum)
-    pulled = vectors @ (inverse * (vectors.T @ y)[:, None])
-    if centred:
-        # y has mean zero, so the mean of the others is −y_i / (n − 1).
-        pulled += y[:, None] / (n - 1) * (vectors @ (inverse * vectors.sum(axis=0)[:, None]))
-    return np.where(singular, np.inf, pulled / (vectors**2 @ inverse))

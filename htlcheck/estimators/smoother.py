@@ -5,31 +5,35 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import pdist
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 
 from htlcheck.arrays import Array, in_blocks
 from htlcheck.errors import require_choice, require_positive
 from htlcheck.estimators.grid_index import GridIndex
-from htlcheck.estimators.line_index import LineIndex
-from htlcheck.estimators.smoothing_kernels import KERNELS
-from htlcheck.estimators.validation import (
-    Sample,
-    positive_grid,
-    query_data,
-    training_data,
-    training_sample,
-)
+from htlcheck.estimators.line_index import LineIndex, leave_one_out_on_line
+from htlcheck.estimators.smoothing_kernels import KERNELS, SmoothingKernel
+from htlcheck.estimators.tree_index import leave_one_out_in_space
+from htlcheck.estimators.validation import Sample, positive_grid, query_data, training_sample
 
 GRID_SIZE = 24
 
 
-class _Smoother(RegressorMixin, BaseEstimator):
+class _Smoother(MultiOutputMixin, RegressorMixin, BaseEstimator):
     kernel: str
-    _index: LineIndex | GridIndex
-    mean_: float | Array
 
     def predict(self, X: ArrayLike) -> Array:
-        """Predictions of shape (n_queries,); the training mean where a window is empty."""
+        """Smooth the labels around each query. An empty window gives `mean_`.
+
+        Parameters
+        ----------
+        X : array-like of shape (m, d)
+            The queries.
+
+        Returns
+        -------
+        ndarray of shape (m,) or (m, k)
+            The predictions, with columns if the labels had them.
+        """
 
         def block(queries: Array) -> Array:
             means = self._index.window_means(queries)
@@ -39,14 +43,30 @@ class _Smoother(RegressorMixin, BaseEstimator):
         return predictions.reshape(len(predictions), *np.shape(self.mean_))
 
     def count_empty_windows(self, X: ArrayLike) -> int:
-        """How many of the queries have no training point with positive weight."""
-        queries = query_data(self, X)
-        return int(in_blocks(self._index.is_empty, queries, 16).sum())
+        """Count the queries whose window holds no training point with positive weight.
 
-    def _indexed(self, sample: Sample, bandwidth: float) -> LineIndex | GridIndex:
-        kernel = KERNELS[require_choice("kernel", self.kernel, KERNELS)]
+        Parameters
+        ----------
+        X : array-like of shape (m, d)
+            The queries.
+
+        Returns
+        -------
+        int
+            How many of them `predict` answers with `mean_`.
+        """
+        queries = query_data(self, X)
+        return int(in_blocks(self._index.is_empty, queries, 16 + np.size(self.mean_)).sum())
+
+    def _kernel(self) -> SmoothingKernel:
+        return KERNELS[require_choice("kernel", self.kernel, KERNELS)]
+
+    def _fit_at(self, sample: Sample, bandwidth: float) -> Self:
         index = LineIndex if sample.X.shape[1] == 1 else GridIndex
-        return index(sample.X, sample.Y, sample.weights, bandwidth, kernel)
+        self._index = index(sample.without_zero_weights(), bandwidth, self._kernel())
+        totals = self._index.totals()
+        self.mean_ = sample.as_given(totals[1:] / totals[0])
+        return self
 
 
 class KernelSmoother(_Smoother):
@@ -54,8 +74,15 @@ class KernelSmoother(_Smoother):
 
     Parameters
     ----------
-    bandwidth : the radius of the closed window.
-    kernel : "epanechnikov", "box", "triangular" or "tricube".
+    bandwidth : float, default=1.0
+        The radius of the closed window, in Euclidean distance.
+    kernel : {"epanechnikov", "box", "triangular", "tricube"}, default="epanechnikov"
+        K(u) for u ≤ 1: 1 − u², 1, 1 − u and (1 − u³)³.
+
+    Attributes
+    ----------
+    mean_ : float or ndarray of shape (k,)
+        The weighted mean label, which is the prediction where a window is empty.
 
     Examples
     --------
@@ -67,18 +94,25 @@ class KernelSmoother(_Smoother):
         self.bandwidth = bandwidth
         self.kernel = kernel
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Fit to X of shape (n, d) and y of shape (n,)."""
-        bandwidth = require_positive("bandwidth", self.bandwidth)
-        sample = training_sample(self, X, y, None)
-        self._index = self._indexed(sample, bandwidth)
-        self.mean_ = sample.as_given(sample.mean())
-        return self
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Index the training points.
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+            The inputs.
+        y : array-like of shape (n,) or (n, k)
+            The labels. Each column is smoothed as if alone, in one search of the windows.
+        sample_weight : array-like of shape (n,), default=None
+            Non-negative factors on the kernel's weights. A row of weight zero plays no part.
+
+        Returns
+        -------
+        KernelSmoother
+            This estimator, fitted.
+        """
+        bandwidth = require_positive("bandwidth", self.bandwidth)
+        return self._fit_at(training_sample(self, X, y, sample_weight), bandwidth)
 
 
 class KernelSmootherCV(_Smoother):
@@ -86,15 +120,30 @@ class KernelSmootherCV(_Smoother):
 
     Parameters
     ----------
-    bandwidths : the grid. By default it runs from the spacing of the inputs to their diameter.
-    kernel : as in `KernelSmoother`.
-    center : accepted as in `KernelRidgeCV`. The weights sum to one, so it changes nothing.
+    bandwidths : array-like of shape (g,), default=None
+        The grid, of which the first best value wins. By default 24 values run from the spacing
+        of the inputs to past their diameter.
+    kernel : str, default="epanechnikov"
+        As in `KernelSmoother`.
+    center : bool, default=False
+        Accepted as in `KernelRidgeCV`. The weights sum to one, so it changes nothing.
 
     Attributes
     ----------
-    bandwidth_ : the choice.
-    bandwidths_, loo_errors_ : the grid, and the mean squared error at each of its values.
-    loo_predictions_ : each training label's prediction from the others, at the choice.
+    bandwidth_ : float
+        The choice.
+    bandwidths_, loo_errors_ : ndarray of shape (g,)
+        The grid, and the mean squared error at each of its values.
+    loo_predictions_ : ndarray of shape (n,) or (n, k)
+        Each training label's prediction from the other rows, at the choice.
+    mean_ : float or ndarray of shape (k,)
+        As in `KernelSmoother`.
+
+    Examples
+    --------
+    >>> X = np.arange(20.0)[:, None]
+    >>> KernelSmootherCV([1.5, 10]).fit(X, np.sin(X[:, 0] / 2)).bandwidth_
+    1.5
     """
 
     def __init__(
@@ -107,24 +156,48 @@ class KernelSmootherCV(_Smoother):
         self.kernel = kernel
         self.center = center
 
-    def fit(self, X: ArrayLike, y: ArrayLike, scored: Any = slice(None)) -> Self:
-        """Fit to X of shape (n, d) and y of shape (n,). Only the rows `scored` judge the grid."""
-        X, y = training_data(self, X, y, rows=2)
-        grid = _default_bandwidths(X) if self.bandwidths is None else self.bandwidths
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        scored: Any = slice(None),
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Choose the bandwidth, and fit with it.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+            The inputs, at least two rows.
+        y : array-like of shape (n,) or (n, k)
+            The labels. One bandwidth serves all columns, chosen by their mean error.
+        scored : slice, indices or mask, default=slice(None)
+            The rows whose errors judge the grid. All rows are fitted.
+        sample_weight : array-like of shape (n,), default=None
+            Non-negative weights, of the fit and of the errors. A row is left out whole.
+
+        Returns
+        -------
+        KernelSmootherCV
+            This estimator, fitted.
+        """
+        sample = training_sample(self, X, y, sample_weight, rows=2)
+        grid = self.bandwidths
+        if grid is None:
+            grid = _default_bandwidths(sample.without_zero_weights().X)
         self.bandwidths_ = positive_grid("bandwidths", grid)
-        self.mean_ = float(y.mean())
-        mean_of_others = (y.sum() - y) / (len(y) - 1)
+        leave_one_out = leave_one_out_on_line if sample.X.shape[1] == 1 else leave_one_out_in_space
+        mean_of_others = sample.mean_of_others()
         errors: list[float] = []
-        for bandwidth in self.bandwidths_.tolist():
-            index = self._indexed(Sample(X, y[:, None].copy(), None, ()), bandwidth)
-            means = index.leave_one_out()[:, 0]
+        for k, means in enumerate(leave_one_out(sample, self.bandwidths_, self._kernel())):
             predictions = np.where(np.isnan(means), mean_of_others, means)
-            error = float(np.mean((predictions - y)[scored] ** 2))
+            error = float(sample.mean_square(predictions - sample.Y, scored))
             if not errors or error < min(errors):
-                self.bandwidth_, self._index, self.loo_predictions_ = bandwidth, index, predictions
+                self.bandwidth_ = float(self.bandwidths_[k])
+                self.loo_predictions_ = sample.as_given(predictions)
             errors.append(error)
         self.loo_errors_ = np.array(errors)
-        return self
+        return self._fit_at(sample, self.bandwidth_)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,5 +1,6 @@
 """The kernels of kernel smoothing. Adding one is adding a record to `KERNELS`."""
 
+from functools import cache
 from typing import NamedTuple
 
 from numpy.polynomial import Polynomial
@@ -18,11 +19,6 @@ class SmoothingKernel(NamedTuple):
         """Whether a point on the window's edge has weight."""
         return self.outer == 0
 
-    @property
-    def edge_polynomial(self) -> Array:
-        """K's coefficients in v = 1 − u, which keep the small weights near the edge accurate."""
-        return ((1 - Polynomial([1, -1]) ** self.inner) ** self.outer).coef
-
 
 KERNELS = {
     "epanechnikov": SmoothingKernel(inner=2, outer=1),
@@ -30,3 +26,9 @@ KERNELS = {
     "triangular": SmoothingKernel(inner=1, outer=1),
     "tricube": SmoothingKernel(inner=3, outer=3),
 }
+
+
+@cache
+def edge_polynomial(kernel: SmoothingKernel) -> Array:
+    """K's coefficients in v = 1 − u, which keep the small weights near the edge accurate."""
+    return ((1 - Polynomial([1, -1]) ** kernel.inner) ** kernel.outer).coef

@@ -26,16 +26,32 @@ class Sample:
     #: The shape of one row's labels as the user gave them: () or (k,).
     label_shape: tuple[int, ...]
 
-    def mean(self) -> Array:
-        if self.weights is None:
-            return np.einsum("ij->j", self.Y) / len(self.Y)
-        return np.einsum("i,ij->j", self.weights, self.Y) / self.weights.sum()
+    @property
+    def row_weights(self) -> Array:
+        return np.ones(len(self.Y)) if self.weights is None else self.weights
+
+    def rows(self, index: Any) -> "Sample":
+        weights = None if self.weights is None else self.weights[index]
+        return Sample(self.X[index], self.Y[index], weights, self.label_shape)
 
     def without_zero_weights(self) -> "Sample":
-        if self.weights is None or self.weights.all():
-            return self
-        kept = self.weights > 0
-        return Sample(self.X[kept], self.Y[kept], self.weights[kept], self.label_shape)
+        return self if self.weights is None or self.weights.all() else self.rows(self.weights > 0)
+
+    def mean_of_others(self) -> Array:
+        """For each row, the weighted mean of the other rows' labels."""
+        table = self.row_weights[:, None] * np.column_stack([np.ones(len(self.Y)), self.Y])
+        # The rows before plus the rows after: taking a heavy row from the total would lose them.
+        others = np.zeros_like(table)
+        others[1:] += np.cumsum(table[:-1], axis=0)
+        others[:-1] += np.cumsum(table[:0:-1], axis=0)[::-1]
+        return others[:, 1:] / others[:, :1]
+
+    def mean_square(self, residuals: Array, scored: Any) -> Array:
+        """The mean of (…, n, k) residuals' squares: over columns, and by weight over `scored`."""
+        weights = self.row_weights[scored]
+        if not weights.any():
+            raise InputError("scored must select at least one row whose weight is above zero")
+        return weights @ np.mean(residuals**2, axis=-1).T[scored] / weights.sum()
 
     def as_given(self, columns: Array) -> Any:
         """An array with one entry for each label column last, without that axis if y had none."""

@@ -4,6 +4,8 @@ A table has a row for each point: its sample weight, then its labels times that 
 rows with the kernel's weights gives the denominator and every column's numerator at once.
 """
 
+import math
+
 import numpy as np
 
 from htlcheck.arrays import Array
@@ -12,6 +14,11 @@ from htlcheck.estimators.smoothing_kernels import SmoothingKernel
 
 #: From this many columns on, a table is summed faster along its rows than down its columns.
 WIDE = 8
+
+
+def unit_near(length: float) -> float:
+    """A power of two near `length`. It rescales without rounding, so squares cannot overflow."""
+    return math.ldexp(1.0, max(-1000, math.frexp(length)[1] - 1))
 
 
 def weighted_table(Y: Array, weights: Array | None, order: Array) -> Array:

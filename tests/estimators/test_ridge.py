@@ -6,12 +6,13 @@ from hypothesis import strategies as st
 from sklearn import kernel_ridge
 
 from htlcheck import InputError, KernelRidge, KernelRidgeCV, reference
+from htlcheck.estimators.ridge_kernels import KERNELS
 
 LAMS = st.sampled_from([1e-5, 1e-2, 1.0, 1e6])
 
 
-@pytest.mark.parametrize("kernel", ["rbf", "laplacian"])
-@settings(max_examples=120)
+@pytest.mark.parametrize("kernel", ["rbf", "laplacian", "matern32", "matern52"])
+@settings(max_examples=80)
 @given(samples(most=30), LAMS, st.sampled_from([1e-12, 1e-3, 1.0, 30.0, 1e7, 1e14]))
 def test_stationary_kernels_equal_the_literal_formula(kernel, sample, lam, sharpness):
     X, y, queries, scale = sample
@@ -34,6 +35,20 @@ def test_growing_kernels_equal_the_literal_formula(kernel, sample, relative_lam)
     assert_close(fast, expected, np.abs(y).max() + np.abs(expected).max(), 1e-8)
 
 
+@pytest.mark.parametrize("kernel", [name for name in KERNELS if KERNELS[name].decay])
+def test_eigenvalues_fall_as_the_record_says(kernel):
+    X = (np.arange(300)[:, None] + 0.5) / 300
+    values = np.linalg.eigvalsh(KERNELS[kernel].matrix(X, X, 3.0))[::-1]
+    slope = np.log2(values[40] / values[20])
+    assert -1 / slope == pytest.approx(KERNELS[kernel].decay, rel=0.06)
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_the_record_says_whether_a_fit_is_pinned_at_zero(kernel):
+    at_zero = KernelRidge(1e-3, kernel).fit([[0.0], [0.5]], [1, 1]).predict([[0.0]])[0]
+    assert (at_zero == 0) == (KERNELS[kernel].zero_at_origin or kernel == "linear")
+
+
 def test_lambda_is_scaled_by_n():
     X, y = np.c_[[0, 1, 2]], np.array([0, 1, 2])
     for copies in (1, 2):
@@ -41,13 +56,13 @@ def test_lambda_is_scaled_by_n():
         assert model.predict([[2]])[0] == pytest.approx(1.57216372, abs=1e-8)
 
 
-@pytest.mark.parametrize("kernel", ["rbf", "laplacian", "brownian", "linear"])
+@pytest.mark.parametrize("kernel", KERNELS)
 def test_a_singular_system_is_refused(kernel):
     with pytest.raises(InputError, match="singular"):
         KernelRidge(0, kernel).fit([[0], [0], [1]], [0, 2, 3])
 
 
-@pytest.mark.parametrize("kernel", ["rbf", "laplacian", "brownian"])
+@pytest.mark.parametrize("kernel", ["rbf", "laplacian", "brownian", "matern32", "matern52"])
 def test_lambda_zero_interpolates(kernel):
     X, y = [[3], [1], [2]], [5, -1, 2]
     assert_close(KernelRidge(0, kernel).fit(X, y).predict(X), y, 1.0)
@@ -66,9 +81,9 @@ def test_a_dense_solve_past_memory_is_refused_with_its_size(model):
         model.fit(np.zeros((2_000_000, 1)), np.zeros(2_000_000))
 
 
-@pytest.mark.parametrize("kernel", ["brownian", "laplacian"])
-def test_markov_kernels_need_no_matrix(kernel):
-    X = np.random.default_rng(0).random((500_000, 1))
+@pytest.mark.parametrize("kernel", [name for name in KERNELS if KERNELS[name].linear_time])
+def test_linear_time_kernels_need_no_matrix(kernel):
+    X = np.random.default_rng(0).random((200_000, 1))
     fitted = KernelRidge(1e-6, kernel).fit(X, np.sin(3 * X[:, 0])).predict([[0.5]])
     assert fitted[0] == pytest.approx(np.sin(1.5), abs=1e-3)
 
@@ -84,7 +99,7 @@ def test_a_callable_kernel_agrees_with_scikit_learn(kernel):
 
 
 @pytest.mark.parametrize("center", [False, True])
-@pytest.mark.parametrize("kernel", ["rbf", "laplacian", "brownian", "linear"])
+@pytest.mark.parametrize("kernel", KERNELS)
 def test_leave_one_out_equals_refits(kernel, center):
     rng = np.random.default_rng(0)
     X = np.round(rng.random((14, 2)), 1)

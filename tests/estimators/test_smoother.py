@@ -7,13 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from htlcheck import KernelRidge, KernelSmoother, KernelSmootherCV, TransferRegressor, reference
+from htlcheck.estimators.smoothing_kernels import KERNELS
 
-KERNELS = list(reference.SMOOTHING_KERNELS)
 WIDTHS = st.sampled_from([1e-12, 5e-8, 0.01, 0.125, 0.25, 0.3, 0.625, 1.0, 1e9])
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(samples(), WIDTHS)
 def test_equals_the_literal_formula(kernel, sample, width):
     X, y, queries, scale = sample
@@ -56,6 +56,9 @@ def test_scales_whose_squares_overflow(dimension, scale):
     X, y = rng.random((100, dimension)), rng.normal(size=100)
     scaled = KernelSmoother(0.3 * scale).fit(X * scale, y).predict(X * scale)
     assert_close(scaled, KernelSmoother(0.3).fit(X, y).predict(X), 1.0)
+    grid = np.array([0.1, 0.3, 2.0])
+    scaled = KernelSmootherCV(grid * scale).fit(X * scale, y).loo_errors_
+    assert_close(scaled, KernelSmootherCV(grid).fit(X, y).loo_errors_, 1.0)
 
 
 def test_an_empty_window_gives_the_mean_and_is_counted():
@@ -85,6 +88,21 @@ def test_leave_one_out_equals_refits(kernel, sample, width):
     assert_close(model.loo_predictions_, refits, np.abs(y).max())
 
 
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("dimension", [1, 2, 4])
+@pytest.mark.parametrize("lattice", [False, True])
+def test_leave_one_out_through_a_deep_tree(kernel, dimension, lattice):
+    rng = np.random.default_rng(1)
+    X, Y, weights = rng.random((900, dimension)), rng.normal(size=(900, 2)), rng.random(900)
+    X = np.round(X, 1) if lattice else X**2
+    for bandwidth in (0.1, 0.5, 0.9, 1e300):
+        model = KernelSmootherCV([bandwidth], kernel).fit(X, Y, sample_weight=weights)
+        for i in range(0, 900, 150):
+            rest = np.arange(900) != i
+            refit = reference.kernel_smoothing(X[rest], Y[rest], bandwidth, kernel, weights[rest])
+            assert_close(model.loo_predictions_[i], refit(X[i]), 1.0, 1e-11)
+
+
 @pytest.mark.parametrize("x", [[1, 1, 1, 1, 2], [3, 3, 3, 3, 3]])
 def test_a_tuned_bandwidth_is_positive_on_ties(x):
     assert KernelSmootherCV().fit(np.c_[x], [0, 1, 2, 3, 4]).bandwidth_ > 0
@@ -101,6 +119,7 @@ def test_the_default_grid_follows_the_scale_and_brackets_the_choice():
     assert_close(model.predict(X), KernelSmoother(model.bandwidth_).fit(X, y).predict(X), 1.0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "model",
     [

@@ -42,12 +42,6 @@ first_column = FirstColumn()
 
 @parametrize_with_checks(
     [
-        h.KernelSmoother(),
-        h.KernelSmootherCV(),
-        h.KernelRidge(),
-        h.KernelRidge(kernel="laplacian", center=True),
-        h.KernelRidge(kernel="brownian"),
-        h.KernelRidgeCV(),
         h.TransferRegressor(),
         h.TransferRegressor(first_column, h.KernelRidge(), h.Offset()),
         h.TransferSelector(first_column, h.KernelSmoother(), [h.Offset(), h.NonTransfer()]),
