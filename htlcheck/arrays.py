@@ -1,6 +1,9 @@
-"""Array types, and the two rules that keep memory bounded."""
+"""Array types, sorting, and the rules that keep memory bounded."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
@@ -13,6 +16,13 @@ Array = NDArray[Any]
 
 # Temporary arrays of one block of queries hold about this many numbers.
 BLOCK_ENTRIES = 2**20
+
+OWN_CGROUPS, CGROUP_MOUNT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+# By controller, for cgroups 2 and 1: the limit's file, the usage's, and memory.stat's prefix.
+CGROUP_FILES = {
+    "": ("memory.max", "memory.current", ""),
+    "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_"),
+}
 
 
 def rows_of(table: Any, positions: slice) -> Any:
@@ -41,8 +51,31 @@ def sorted_with_order(x: Array) -> tuple[Array, Array]:
     return x[order], order
 
 
+def available_memory() -> int:
+    """The bytes that this process can still take, within a container's or a batch job's limit."""
+    return max(0, min([psutil.virtual_memory().available, *_room_in_cgroups()]))
+
+
+def _room_in_cgroups() -> Iterator[int]:
+    """What is left under the limit of this process's Linux control group, and of each above it."""
+    lines = OWN_CGROUPS.read_text("utf-8").splitlines() if OWN_CGROUPS.exists() else []
+    for _, controller, path in (line.split(":", 2) for line in lines):
+        if controller not in CGROUP_FILES:
+            continue
+        limit, usage, prefix = CGROUP_FILES[controller]
+        group = PurePosixPath(path.lstrip("/"))
+        for folder in (CGROUP_MOUNT / controller / each for each in (group, *group.parents)):
+            # A container sees only some of the folders, and a group without a limit says "max".
+            with suppress(OSError, ValueError):
+                room = int((folder / limit).read_bytes()) - int((folder / usage).read_bytes())
+                stat = (folder / "memory.stat").read_text("ascii")
+                # Cached files count as used, but give way.
+                cached = re.findall(rf"^{prefix}(?:in)?active_file (\d+)", stat, re.MULTILINE)
+                yield room + sum(map(int, cached))
+
+
 def require_memory(needed_bytes: float, what: str, remedy: str) -> None:
-    available = psutil.virtual_memory().available
+    available = available_memory()
     if needed_bytes > available:
         raise InputError(
             f"{what} would need {needed_bytes / 1e9:,.1f} GB of memory, and the limit is the "

@@ -10,10 +10,10 @@ from collections.abc import Callable, Generator, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-import psutil
 from joblib import Parallel, cpu_count, delayed
 from joblib.externals.loky import process_executor
 
+from htlcheck.arrays import available_memory
 from htlcheck.engine.workload import Batch, Row, run_batch
 from htlcheck.errors import InputError, require_count
 from htlcheck.inputs.code import sending_own_modules
@@ -33,7 +33,7 @@ class WorkerDied(Exception):
 class LocalExecutor:
     def __init__(self, jobs: int | None = None) -> None:
         cores = cpu_count()
-        affordable = max(1, min(cores, psutil.virtual_memory().available // WORKER_BYTES))
+        affordable = max(1, min(cores, available_memory() // WORKER_BYTES))
         self.workers = affordable if jobs in (None, -1) else require_count("jobs", jobs)
         if self.workers > 8 * cores:
             raise InputError(f"jobs = {jobs} is past the limit of {8 * cores}, eight for each core")

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from numba import njit
 from scipy.fft import dst
 
 from htlcheck.arrays import Array
+from htlcheck.compiled import compiled
 from htlcheck.errors import InputError
 
 # Some hundred times finer than the smallest bandwidth of a study with 2²⁰ points.
@@ -64,7 +64,7 @@ def _table(smoothness: float, pattern: int, axis: int) -> Array:
     return table
 
 
-@njit(cache=True)
+@compiled()
 def _add_interpolated(values: Array, table: Array, x: Array, factor: float) -> bool:
     cells = len(table) - 1
     for i in range(len(x)):
