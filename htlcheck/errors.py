@@ -28,6 +28,11 @@ def suggestion(word: str, valid: Iterable[str]) -> str:
     return f"choose from {', '.join(choices.values())}"
 
 
+def listed(names: list[str], most: int = 4) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
 def describe(error: BaseException) -> str:
     return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
 

@@ -1,4 +1,6 @@
+import importlib
 import os
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -28,3 +30,25 @@ def data():
     if not os.environ.get("HTLCHECK_DATA"):
         pytest.skip("the real data sets are absent; set HTLCHECK_DATA")
     return os.environ["HTLCHECK_DATA"]
+
+
+@pytest.fixture
+def write_module(tmp_path, monkeypatch):
+    """Writes files that can be imported, as the user's own or as if they were installed."""
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    for folder in ("code", "site-packages"):
+        (tmp_path / folder).mkdir()
+        monkeypatch.syspath_prepend(tmp_path / folder)
+    packages = set()
+
+    def write(name, source, installed=False):
+        path = tmp_path / ("site-packages" if installed else "code") / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(source)
+        packages.add(name.partition("/")[0].removesuffix(".py"))
+        importlib.invalidate_caches()
+
+    yield write
+    for name in [name for name in sys.modules if name.partition(".")[0] in packages]:
+        del sys.modules[name]

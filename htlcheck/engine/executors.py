@@ -1,75 +1,90 @@
-"""Where batches run: in this process, in local workers, or on a Dask cluster."""
+"""Where work runs: in this process, in local workers, or on a Dask cluster."""
 
 import logging
 import os
 import signal
 import threading
 import time
-import warnings
-from collections.abc import Callable, Generator, Iterable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, CancelledError, Future
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
-from joblib import Parallel, cpu_count, delayed
+from joblib import cpu_count
 from joblib.externals.loky import process_executor
 
 from htlcheck.arrays import available_memory
-from htlcheck.engine.workload import Batch, Row, run_batch
-from htlcheck.errors import InputError, require_count
+from htlcheck.errors import InputError, describe, require_count
 from htlcheck.inputs.code import sending_own_modules
 
 #: What a worker of the main job grows to, with some room.
 WORKER_BYTES = 700_000_000
 CONNECT_SECONDS = 5
 WORKER_WAIT_SECONDS = 30
-
-Finished = Generator[tuple[int, list[Row]], None, None]
+ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
 
 
 class WorkerDied(Exception):
     """A worker's process ended while it held work."""
 
 
+def finished(result: Any) -> Future[Any]:
+    future: Future[Any] = Future()
+    future.set_result(result)
+    return future
+
+
 class LocalExecutor:
+    """Its workers start when first needed, and serve no other run.
+
+    Older ones would keep the modules, the environment and the working folder of their time.
+    """
+
     def __init__(self, jobs: int | None = None) -> None:
         cores = cpu_count()
         affordable = max(1, min(cores, available_memory() // WORKER_BYTES))
         self.workers = affordable if jobs in (None, -1) else require_count("jobs", jobs)
         if self.workers > 8 * cores:
             raise InputError(f"jobs = {jobs} is past the limit of {8 * cores}, eight for each core")
+        self.in_this_process = self.workers == 1
+        self._pool: Any = None
+        self._unfinished: set[Future[Any]] = set()
 
     def pickling(self) -> AbstractContextManager[None]:
         return nullcontext()
 
-    def run(self, batches: list[Batch]) -> Finished:
-        """Each batch's position and rows, as they finish."""
-        yield from self.map(_numbered, enumerate(batches))
+    def capacity(self) -> int:
+        """How many calls to have under way. A spare one keeps a worker from waiting."""
+        return 1 if self.in_this_process else self.workers + 1
 
-    def map(
-        self, function: Callable[..., Any], arguments: Iterable[Any]
-    ) -> Generator[Any, None, None]:
-        parallel = Parallel(
-            self.workers,
-            backend="loky",
-            return_as="generator_unordered",
-            batch_size=1,
-            initializer=_follow_parent,
-            initargs=(os.getpid(),),
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        if self.in_this_process:
+            return finished(function(*arguments))
+        self._pool = self._pool or process_executor.ProcessPoolExecutor(
+            self.workers, initializer=_follow_parent, initargs=(os.getpid(),), env=ONE_THREAD
         )
-        with warnings.catch_warnings():
-            # An interrupted run cancels tasks on purpose.
-            warnings.filterwarnings("ignore", message=r".*tasks .*(cancelled|not used)")
-            try:
-                yield from parallel(delayed(function)(*each) for each in arguments)
-            except process_executor.TerminatedWorkerError as error:
-                raise WorkerDied from error
+        future = self._pool.submit(function, *arguments)
+        self._unfinished.add(future)
+        future.add_done_callback(self._unfinished.discard)
+        return future
+
+    def map(self, function: Callable[..., Any], arguments: Iterable[Any]) -> list[Any]:
+        with self.explained():
+            futures = [self.submit(function, *each) for each in arguments]
+            return [future.result() for future in futures]
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        try:
+            yield
+        except BrokenExecutor as error:
+            self.close()
+            raise WorkerDied from error
 
     def close(self) -> None:
-        """joblib keeps its workers for reuse."""
-
-
-def _numbered(position: int, batch: Batch) -> tuple[int, list[Row]]:
-    return position, run_batch(batch)
+        if self._pool:
+            self._pool.shutdown(kill_workers=bool(self._unfinished))
+        self._pool = None
 
 
 def _follow_parent(parent: int) -> None:
@@ -88,7 +103,9 @@ def _follow_parent(parent: int) -> None:
 
 
 class DaskExecutor:
-    """Dask itself reruns the batches of a worker that dies."""
+    """Dask itself reruns the calls of a worker that dies."""
+
+    in_this_process = False
 
     def __init__(self, address: str) -> None:
         try:
@@ -110,22 +127,34 @@ class DaskExecutor:
             raise InputError(
                 f"the scheduler at {address} had no worker after {WORKER_WAIT_SECONDS} s"
             ) from None
+        self._pool = self._client.get_executor(pure=False)
 
     def pickling(self) -> AbstractContextManager[None]:
         return sending_own_modules()
 
-    def run(self, batches: list[Batch]) -> Finished:
-        distributed = self._distributed
-        futures = self._client.map(_numbered, range(len(batches)), batches, pure=False)
+    def capacity(self) -> int:
+        return 2 * max(1, len(self._client.nthreads()))
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        return self._pool.submit(function, *arguments)
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
         try:
-            for future in distributed.as_completed(futures, loop=self._client.loop):
-                yield future.result()
-        except distributed.KilledWorker as error:
+            yield
+        except InputError:
+            raise
+        except self._distributed.KilledWorker as error:
             raise WorkerDied from error
-        except (OSError, distributed.CancelledError):
+        except Exception as error:
+            if isinstance(error, OSError | CancelledError) or self._client.status != "running":
+                raise InputError(
+                    f"lost the scheduler at {self._address}. Finished replicates are kept, and "
+                    "the same command resumes."
+                ) from None
             raise InputError(
-                f"lost the scheduler at {self._address}. Finished replicates are kept, and the "
-                "same command resumes."
+                f"the cluster at {self._address} could not load its work. The scheduler and the "
+                f"workers need the same Python and htlcheck as this process. {describe(error)}"
             ) from None
 
     def close(self) -> None:

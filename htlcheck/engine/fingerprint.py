@@ -4,133 +4,137 @@ Pickles will not do. They name an importable function without its code, and thei
 with line numbers and with which objects happen to be shared.
 """
 
-import dis
-import gc
 import hashlib
 import sys
-from collections.abc import Iterator, Mapping
-from functools import cache, cached_property
-from importlib.machinery import PathFinder
-from importlib.metadata import version
-from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from collections import defaultdict
+from types import FunctionType, MappingProxyType, ModuleType
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from htlcheck.inputs.code import PACKAGE, is_users_file
+from htlcheck.engine.anatomy import (
+    PLAIN,
+    Sources,
+    imported_inside,
+    is_covered,
+    is_users_cache,
+    members,
+    parts,
+    used_globals,
+)
+from htlcheck.engine.installation import installation
 
-NUMERICAL_LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba", "hypothesis")
-PRESENTATION = ("report", "cli")
-_CLASS_CACHES = {"_abc_impl", "__slotnames__", "__firstlineno__", "__dataclass_fields__"}
+#: For each module, the digests of some of its members.
+ModuleDigests = dict[str, dict[str, str]]
 
-
-@cache
-def installation_digest() -> str:
-    """Of htlcheck's computing code and the versions of the libraries under it."""
-    digest = hashlib.sha256(" ".join(map(version, NUMERICAL_LIBRARIES)).encode())
-    for path in sorted(PACKAGE.rglob("*.py")):
-        if path.parent.name not in PRESENTATION:
-            digest.update(path.read_bytes())
-    return digest.hexdigest()
-
-
-def fingerprint(subject: Any) -> str:
-    return _Digests().of((installation_digest(), subject))
+_UNORDERED = (dict, MappingProxyType, set, frozenset)
 
 
-class _Digests:
+class _Summary(NamedTuple):
+    """An object's digest, and the objects that this mentions by number and does not cover.
+
+    Those are functions, classes and modules, and whatever closes a cycle. So one summary serves
+    every workload that shares the object, wherever that workload enters the cycle.
+    """
+
+    digest: str
+    mentioned: tuple[Any, ...] = ()
+
+
+class Fingerprints:
+    """Each object is read once, so an instance serves one run and sees no later edit."""
+
     def __init__(self) -> None:
         # The object is kept too, so that its id is not reused.
-        self._known: dict[int, tuple[Any, str]] = {}
+        self._summaries: dict[Any, tuple[Any, _Summary]] = {}
+        self._of_members: dict[tuple[str, str], str] = {}
 
     def of(self, subject: Any) -> str:
-        if subject is None or isinstance(subject, bool | int | float | complex | str | bytes):
-            return repr(subject)
-        if isinstance(subject, np.ndarray) and not subject.dtype.hasobject:
-            return f"{subject.dtype}{subject.shape}{hashlib.sha256(subject.tobytes()).hexdigest()}"
-        if id(subject) not in self._known:
-            self._known[id(subject)] = subject, "cycle"
-            parts = [self.of(part) for part in _parts(subject)]
-            if isinstance(subject, Mapping | set | frozenset):
-                parts.sort()
-            text = repr([type(subject).__name__, parts])
-            self._known[id(subject)] = subject, hashlib.sha256(text.encode()).hexdigest()
-        return self._known[id(subject)][1]
+        reached = self.reached(subject)
+        numbers = {id(each): number for number, each in enumerate(reached)}
+        summaries = map(self._summary, reached)
+        graph = [(s.digest, [numbers[id(each)] for each in s.mentioned]) for s in summaries]
+        return _hashed([installation(), graph])
+
+    def reached(self, subject: Any) -> list[Any]:
+        """The subject, and every function, class and module that it leads to."""
+        modules = len(sys.modules)
+        reached, seen = [subject], {id(subject)}
+        for each in reached:
+            for other in self._summary(each).mentioned:
+                if id(other) not in seen:
+                    seen.add(id(other))
+                    reached.append(other)
+        if len(sys.modules) == modules:
+            return reached
+        # An import on the way may have added members to a package that was already read.
+        self._summaries.clear()
+        return self.reached(subject)
+
+    def of_modules(self, subject: Any, sent: set[str]) -> ModuleDigests:
+        """Of all that a worker imports for itself, when the modules named in `sent` are sent."""
+        names: dict[str, set[str]] = defaultdict(set)
+        inside = set()
+        for each in self.reached(subject):
+            if isinstance(each, ModuleType) and sys.modules.get(each.__name__) is each:
+                names[each.__name__].update(members(each))
+            elif isinstance(each, FunctionType | type) and _is_importable(each):
+                names[each.__module__].add(each.__qualname__.partition(".")[0])
+                if isinstance(each, FunctionType):
+                    names[each.__module__].update(used_globals(each))
+            if sent and isinstance(each, FunctionType):
+                inside.update(imported_inside(each))
+        return {
+            module: {
+                name: self.of_member(module, name)
+                for name in sorted(names[module] & set(vars(sys.modules[module])))
+            }
+            for module in sorted(set(names) - (sent - inside) - {"__main__"})
+            if not is_covered(sys.modules[module])
+        }
+
+    def of_member(self, module: str, name: str) -> str:
+        if (module, name) not in self._of_members:
+            self._of_members[module, name] = self.of(vars(sys.modules[module]).get(name))
+        return self._of_members[module, name]
+
+    def _summary(self, subject: Any) -> _Summary:
+        if type(subject) in PLAIN:
+            return _Summary(repr(subject))
+        key = subject if isinstance(subject, Sources) else id(subject)
+        if key not in self._summaries:
+            self._summaries[key] = subject, _Summary("", (subject,))
+            self._summaries[key] = subject, self._summarise(subject)
+        return self._summaries[key][1]
+
+    def _summarise(self, subject: Any) -> _Summary:
+        if type(subject) is np.ndarray and not subject.dtype.hasobject:
+            content = hashlib.sha256(subject.tobytes()).hexdigest()
+            return _Summary(f"{subject.dtype}{subject.shape}{content}")
+        summaries = [
+            _Summary("", (part,))
+            if isinstance(part, FunctionType | type | ModuleType) or is_users_cache(part)
+            else self._summary(part)
+            for part in parts(subject)
+        ]
+        if type(subject) in _UNORDERED:
+            summaries.sort(key=_in_any_process)
+        mentioned = {id(each): each for summary in summaries for each in summary.mentioned}
+        numbers = {key: number for number, key in enumerate(mentioned)}
+        content_of_parts = [(s.digest, [numbers[id(m)] for m in s.mentioned]) for s in summaries]
+        digest = _hashed([type(subject).__name__, content_of_parts])
+        return _Summary(digest, tuple(mentioned.values()))
 
 
-def _parts(subject: Any) -> list[Any]:
-    if isinstance(subject, list | tuple | set | frozenset):
-        return list(subject)
-    if isinstance(subject, Mapping):
-        return list(subject.items())
-    if isinstance(subject, CodeType):
-        return [subject.co_code, subject.co_consts, subject.co_names, subject.co_varnames]
-    if isinstance(subject, ModuleType):
-        if not is_users_file(getattr(subject, "__file__", None)):
-            return _library_name(subject.__name__, "")
-        return [{k: v for k, v in vars(subject).items() if not k.startswith("__")}]
-    if isinstance(subject, FunctionType):
-        return _function_parts(subject)
-    if isinstance(subject, type):
-        return _class_parts(subject)
-    if isinstance(subject, property):
-        return [subject.fget, subject.fset]
-    if isinstance(subject, cached_property):
-        return [subject.func]
-    # Decorators such as lru_cache and numba.njit pickle by name, or with a random id.
-    if isinstance(getattr(subject, "__wrapped__", None), FunctionType):
-        return [subject.__wrapped__]
-    if isinstance(subject, np.ufunc):
-        # One from np.frompyfunc has no attribute that leads to its function.
-        return [subject.__name__, [f for f in gc.get_referents(subject) if type(f) is FunctionType]]
-    try:
-        reduced = subject.__reduce_ex__(4)
-    except TypeError:
-        return [type(subject)]
-    if isinstance(reduced, str):
-        return [reduced]
-    return [list(part) if isinstance(part, Iterator) else part for part in reduced]
+def _is_importable(definition: FunctionType | type) -> bool:
+    """Any other is sent whole, or belongs to a member of a module that is itself compared."""
+    module, path = sys.modules.get(definition.__module__), definition.__qualname__.split(".")
+    return module is not None and path[0] in vars(module) and "<locals>" not in path
 
 
-def _function_parts(function: FunctionType) -> list[Any]:
-    cells = [cell.cell_contents for cell in function.__closure__ or ()]
-    if not is_users_file(function.__code__.co_filename):
-        return [*_library_name(function.__module__, function.__qualname__), cells]
-    used = {}
-    for instruction in _instructions(function.__code__):
-        name = instruction.argval
-        if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME") and name in function.__globals__:
-            used[name] = function.__globals__[name]
-        elif instruction.opname == "IMPORT_NAME":
-            spec = PathFinder.find_spec(name.partition(".")[0])
-            used[f"import {name}"] = _file_digest(spec.origin if spec else None)
-    return [function.__code__, function.__defaults__, function.__kwdefaults__, cells, used]
+def _in_any_process(summary: _Summary) -> tuple[str, list[str]]:
+    return summary.digest, [getattr(each, "__qualname__", "") for each in summary.mentioned]
 
 
-def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
-    yield from dis.get_instructions(code)
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _instructions(constant)
-
-
-def _class_parts(cls: type) -> list[Any]:
-    module = sys.modules.get(cls.__module__)
-    is_users = module is None or is_users_file(getattr(module, "__file__", None))
-    if not is_users and cls.__module__ != "__main__":
-        return _library_name(cls.__module__, cls.__qualname__)
-    members = {name: member for name, member in vars(cls).items() if name not in _CLASS_CACHES}
-    return [cls.__qualname__, cls.__bases__, members]
-
-
-def _library_name(module: str | None, name: str) -> list[Any]:
-    package = sys.modules.get((module or "").partition(".")[0])
-    source = getattr(sys.modules.get(module or ""), "__file__", None)
-    return [module, name, str(getattr(package, "__version__", "")), _file_digest(source)]
-
-
-def _file_digest(filename: str | None) -> str:
-    if not filename or not filename.endswith(".py"):
-        return ""
-    return hashlib.sha256(Path(filename).read_bytes()).hexdigest()
+def _hashed(content: list[Any]) -> str:
+    return hashlib.sha256(repr(content).encode()).hexdigest()

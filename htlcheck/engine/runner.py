@@ -1,91 +1,117 @@
 """Running workloads: only the cells that the store lacks, each stored as it finishes."""
 
+from collections import defaultdict
 from collections.abc import Callable
-from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import replace
 
-import cloudpickle
-
-from htlcheck.engine.executors import DaskExecutor, LocalExecutor, WorkerDied
-from htlcheck.engine.fingerprint import fingerprint, installation_digest
+from htlcheck.engine.dispatch import Dispatcher
+from htlcheck.engine.executors import DaskExecutor, LocalExecutor
+from htlcheck.engine.fingerprint import Fingerprints
+from htlcheck.engine.probe import agree, probe_cells
 from htlcheck.engine.store import Store
-from htlcheck.engine.workload import Batch, Cell, Row, Workload
-from htlcheck.errors import InputError, describe
-
-BATCH_SECONDS = 0.25
-DEATHS_WITHOUT_PROGRESS = 3
+from htlcheck.engine.workload import Cell, Row, Workload
+from htlcheck.errors import listed
 
 #: Called with the work done and the work in all, in the same arbitrary unit.
 Progress = Callable[[float, float], None]
 
+CHANGED = (
+    "The stored replicates of {} were computed again, because one of them now gives another "
+    "result. A data file, an environment variable or other state that the code reads has changed."
+)
+IRREPRODUCIBLE = (
+    "The code of {} is not reproducible from its seed: one replicate gave two results, so the "
+    "stored ones were computed again. Draw all randomness from the generator that is passed in, "
+    "and keep no state from one call to the next."
+)
+FAILING = (
+    "The stored replicates of {} were not reused, because one of them now fails. They stay in "
+    "the store until new ones replace them."
+)
+KEPT_HERE = "{} ran in this process alone, without workers, because {}."
 
-@dataclass
+
 class Runner:
-    store: Store
-    executor: LocalExecutor | DaskExecutor
-    progress: Progress | None = None
-    computed: int = 0
-    reused: int = 0
-    #: What the user should know about this run's use of the store. It is no part of the results.
-    notes: list[str] = field(default_factory=list)
+    """One run's use of a store and of workers."""
+
+    def __init__(
+        self, store: Store, executor: LocalExecutor | DaskExecutor, progress: Progress | None = None
+    ) -> None:
+        self.store, self.progress = store, progress
+        self.computed = self.reused = 0
+        #: What the user should know about this run. It is no part of the results.
+        self.notes: list[str] = []
+        self._fingerprints = Fingerprints()
+        self._dispatcher = Dispatcher(executor, self._fingerprints)
+        #: By key, the rows that this run may use.
+        self._rows: dict[str, dict[Cell, Row]] = {}
+        #: The keys whose stored rows give way to the first new one.
+        self._stale: set[str] = set()
 
     def collect(self, workloads: list[Workload]) -> list[list[Row]]:
         """Each workload's rows, in the order of its cells.
 
-        A cell that failed before is tried again with the same seed, never with a new draw.
+        A cell that fails is not stored. The next run tries it with the same seed, not a new draw.
         """
-        keys = [fingerprint(w.measure if w.identity is None else w.identity) for w in workloads]
-        rows = {key: self.store.rows(key) for key in keys}
-        done = {(key, row.cell) for key in rows for row in rows[key].values() if row.error is None}
-        batches = []
-        for key, workload in zip(keys, workloads, strict=True):
-            missing = [cell for cell in workload.cells if (key, cell) not in done]
-            done.update((key, cell) for cell in missing)
-            self.reused += len(workload.cells) - len(missing)
-            batches += self._batches(key, workload, missing)
-        self._execute(batches, rows)
-        return [[rows[k][cell] for cell in w.cells] for k, w in zip(keys, workloads, strict=True)]
+        identities = (w.measure if w.identity is None else w.identity for w in workloads)
+        keyed = list(zip(map(self._fingerprints.of, identities), workloads, strict=True))
+        self._load([(key, workload) for key, workload in keyed if key not in self._rows])
+        planned: dict[str, set[Cell]] = {key: set(self._rows[key]) for key, _ in keyed}
+        missing = []
+        for key, workload in keyed:
+            cells = [cell for cell in workload.cells if cell not in planned[key]]
+            planned[key].update(cells)
+            self.reused += len(workload.cells) - len(cells)
+            missing.append(replace(workload, cells=cells))
+        self._compute([key for key, _ in keyed], missing)
+        if here := self._dispatcher.kept_here:
+            note = KEPT_HERE.format(listed(list(here)), next(iter(here.values())))
+            if note not in self.notes:
+                self.notes.append(note)
+        return [[self._rows[key][cell] for cell in workload.cells] for key, workload in keyed]
 
-    def _batches(self, key: str, workload: Workload, cells: list[Cell]) -> list[Batch]:
-        if not cells:
-            return []
-        try:
-            with self.executor.pickling():
-                pickled = cloudpickle.dumps(workload.measure)
-        except Exception as error:
-            raise InputError(
-                f"{workload.id} cannot be sent to workers: {describe(error)}"
-            ) from None
-        batches, start, seconds = [], 0, 0.0
-        for stop, cell in enumerate(cells, start=1):
-            seconds += workload.seconds(cell.size)
-            if seconds >= BATCH_SECONDS or stop == len(cells):
-                batches.append(
-                    Batch(key, pickled, cells[start:stop], seconds, installation_digest())
-                )
-                start, seconds = stop, 0.0
-        return batches
+    def _load(self, keyed: list[tuple[str, Workload]]) -> None:
+        """Take the stored rows of keys that are new to this run, if they pass their probe."""
+        for key in dict(keyed):
+            stored = self.store.rows(key)
+            self._rows[key] = {cell: row for cell, row in stored.items() if row.error is None}
+        probes: dict[str, Workload] = {}
+        for key, workload in keyed:
+            if workload.probed and self._rows[key] and not (key in probes and probes[key].cells):
+                probes[key] = replace(workload, cells=probe_cells(workload, self._rows[key]))
+        differing = {
+            key: row
+            for key, rows in self._recompute(probes).items()
+            for row in rows
+            if not agree(row, self._rows[key][row.cell])
+        }
+        repeats = {key: replace(probes[key], cells=[row.cell]) for key, row in differing.items()}
+        findings = defaultdict(list)
+        for key, (again,) in self._recompute(repeats).items():
+            finding = CHANGED if agree(again, differing[key]) else IRREPRODUCIBLE
+            findings[FAILING if again.error else finding].append(probes[key].id)
+        self.notes += [finding.format(listed(ids)) for finding, ids in findings.items()]
+        # Rows that cannot be probed go too, or a later probe would take new rows as their proof.
+        for key, probe in probes.items():
+            if key in differing or not probe.cells:
+                self._rows[key] = {}
+                self._stale.add(key)
 
-    def _execute(self, batches: list[Batch], rows: dict[str, dict[Cell, Row]]) -> None:
-        total, done, deaths = sum(batch.seconds for batch in batches), 0.0, 0
-        while batches:
-            pending = dict(enumerate(batches))
-            try:
-                with closing(self.executor.run(batches)) as finished:
-                    for position, new_rows in finished:
-                        batch = pending.pop(position)
-                        self.store.add(batch.key, new_rows)
-                        rows[batch.key].update((row.cell, row) for row in new_rows)
-                        self.computed += len(new_rows)
-                        done, deaths = done + batch.seconds, 0
-                        if self.progress:
-                            self.progress(done, total)
-            except WorkerDied:
-                deaths += 1
-                if deaths == DEATHS_WITHOUT_PROGRESS:
-                    raise InputError(
-                        "a worker keeps dying, from a crash in the study's code or for want of "
-                        "memory. Finished replicates are kept, and the same command resumes; "
-                        "--jobs 1 runs them in this process."
-                    ) from None
-            batches = list(pending.values())
+    def _recompute(self, workloads: dict[str, Workload]) -> dict[str, list[Row]]:
+        found: list[list[Row]] = [[] for _ in workloads]
+        for position, rows in self._dispatcher.compute(list(workloads.values())):
+            found[position] += rows
+        return dict(zip(workloads, found, strict=True))
+
+    def _compute(self, keys: list[str], workloads: list[Workload]) -> None:
+        total, done = sum(w.seconds(cell.size) for w in workloads for cell in w.cells), 0.0
+        for position, rows in self._dispatcher.compute(workloads):
+            key = keys[position]
+            if succeeded := [row for row in rows if row.error is None]:
+                self.store.add(key, succeeded, alone=key in self._stale)
+                self._stale.discard(key)
+            self._rows[key].update((row.cell, row) for row in rows)
+            self.computed += len(rows)
+            done += sum(workloads[position].seconds(row.cell.size) for row in rows)
+            if self.progress:
+                self.progress(done, total)

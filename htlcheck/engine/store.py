@@ -14,7 +14,7 @@ from htlcheck.errors import InputError
 FILENAME = "store.sqlite"
 FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"HTLC")
-LOCK_WAIT_SECONDS = 120
+LOCK_WAIT_SECONDS = 30
 
 SCHEMA = (
     """CREATE TABLE replicates (
@@ -27,7 +27,7 @@ SCHEMA = (
 
 
 class Store:
-    """Rows are keyed by a fingerprint of all that decides them, so no stale one is asked for."""
+    """Rows are keyed by a fingerprint of what decides them."""
 
     def __init__(self, folder: Path, create: bool = True) -> None:
         self.path = folder / FILENAME
@@ -60,12 +60,15 @@ class Store:
         rows = [Row(Cell(n, r), **self._opened(body, check, n, r)) for n, r, body, check in found]
         return {row.cell: row for row in rows}
 
-    def add(self, key: str, rows: list[Row]) -> None:
+    def add(self, key: str, rows: list[Row], alone: bool = False) -> None:
+        """With `alone`, the key's other rows go in the same transaction."""
         records = []
         for row in rows:
             body = {"values": row.values, "error": row.error, "warning": row.warning}
             records.append((key, *row.cell, *_sealed(body, *row.cell)))
         with self.exclusive():
+            if alone:
+                self._database.execute("DELETE FROM replicates WHERE key = ?", (key,))
             self._database.executemany("REPLACE INTO replicates VALUES (?, ?, ?, ?, ?)", records)
 
     def save(self, **documents: Any) -> None:
@@ -128,6 +131,12 @@ class Store:
             code = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")
             if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
                 raise self._damaged(str(error)) from None
+            if code.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
+                raise InputError(
+                    f"{self.path} is locked by another process, and was for {LOCK_WAIT_SECONDS} s. "
+                    "Close the run or program that holds it, or choose another --out. Finished "
+                    "replicates are kept, and the same command resumes."
+                ) from None
             raise InputError(
                 f"cannot use {self.path}: {error}. Is the disk full, or the folder read-only? "
                 "Finished replicates are kept, and the same command resumes."

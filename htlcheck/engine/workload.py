@@ -1,18 +1,11 @@
 """The unit of work that studies, claims and experiments all hand to the runner."""
 
 import json
-import threading
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any, NamedTuple
 
-import cloudpickle
-from threadpoolctl import ThreadpoolController
-
-from htlcheck.engine.fingerprint import installation_digest
-from htlcheck.errors import InputError, describe
 from htlcheck.inputs.code import describe_with_line
 
 Measure = Callable[[int, int], dict[str, Any]]
@@ -35,27 +28,18 @@ class Row:
 
 @dataclass(frozen=True)
 class Workload:
-    """`measure(size, replicate)` at each cell. Nothing else may decide its result."""
+    """`measure(size, replicate)` at each cell. It draws only from seeds that these decide."""
 
     id: str
     measure: Measure
     cells: list[Cell]
-    #: Rough seconds for one cell of a size. It groups cheap cells and weighs the progress bar.
+    #: Rough seconds for one cell of a size. It weighs the progress bar and finds cheap cells.
     seconds: Callable[[int], float] = lambda size: 1.0
     #: When given, rows are stored under its fingerprint and not under that of `measure`, so it
     #: must decide all that `measure` does.
     identity: Any = None
     #: Whether a few stored cells are computed again and compared, before any is reused.
     probed: bool = False
-
-
-@dataclass(frozen=True)
-class Batch:
-    key: str
-    pickled_measure: bytes
-    cells: list[Cell]
-    seconds: float
-    installation: str
 
 
 def cells_of(sizes: list[int], replicates: int) -> list[Cell]:
@@ -72,33 +56,6 @@ def first_failure(rows: list[Row]) -> str | None:
         f"{len(failed)} of {len(rows)} replicates failed, and nothing is concluded from the "
         f"survivors. The first was size {size}, replicate {replicate}: {failed[0].error}"
     )
-
-
-# Thread limits, warning filters and global seeds belong to the process, and a Dask worker may
-# have several threads.
-_ONE_AT_A_TIME = threading.Lock()
-
-
-def run_batch(batch: Batch) -> list[Row]:
-    if batch.installation != installation_digest():
-        raise InputError(
-            "a worker has other versions of htlcheck, NumPy, SciPy, scikit-learn, Numba or "
-            "Hypothesis than this process, so its rows would differ. Install the same ones."
-        )
-    with _ONE_AT_A_TIME:
-        measure, thread_pools = _unpacked(batch.pickled_measure)
-        with thread_pools.limit(limits=1):
-            return [run_cell(measure, cell) for cell in batch.cells]
-
-
-@lru_cache(maxsize=2)
-def _unpacked(pickled_measure: bytes) -> tuple[Measure, ThreadpoolController]:
-    try:
-        measure = cloudpickle.loads(pickled_measure)
-    except Exception as error:
-        raise InputError(f"a worker could not load the study's code: {describe(error)}") from None
-    # Found after unpickling, which may have loaded another BLAS.
-    return measure, ThreadpoolController()
 
 
 def run_cell(measure: Measure, cell: Cell) -> Row:

@@ -5,7 +5,8 @@ import sys
 import sysconfig
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -18,13 +19,29 @@ PACKAGE = Path(__file__).resolve().parents[1]
 _LIBRARY_ROOTS = (PACKAGE, Path(sysconfig.get_path("stdlib")).resolve())
 
 
+@cache
 def is_users_file(filename: str | None) -> bool:
     """Whether a source file is the user's own, and no part of Python or of an installed package."""
     if not filename or filename.startswith("<frozen"):
         return False
+    if filename.startswith("<"):  # Typed at a prompt, or generated.
+        return True
     path = Path(filename).resolve()
     installed = {"site-packages", "dist-packages"} & set(path.parts)
     return not installed and not any(path.is_relative_to(root) for root in _LIBRARY_ROOTS)
+
+
+def is_users_module(module: ModuleType) -> bool:
+    members = vars(module)
+    name = members.get("__name__", "")
+    if name == "__main__":
+        return True
+    if filename := members.get("__file__"):
+        return is_users_file(filename)
+    if folders := members.get("__path__"):
+        return any(map(is_users_file, folders))
+    # With no file, it is built in, a part of a compiled package, or made by hand.
+    return members.get("__spec__") is None and "." not in name
 
 
 def describe_with_line(error: BaseException) -> str:
@@ -72,7 +89,10 @@ def _run_file(path: Path) -> ModuleType:
     module = ModuleType(f"_htlcheck_user_{path.stem}")
     module.__file__ = str(path.resolve())
     sys.modules[module.__name__] = module
-    exec(compile(path.read_bytes(), module.__file__, "exec", dont_inherit=True), vars(module))
+    try:
+        exec(compile(path.read_bytes(), module.__file__, "exec", dont_inherit=True), vars(module))
+    finally:
+        sys.modules.pop(module.__name__, None)
     return module
 
 
@@ -82,28 +102,62 @@ def _importing_from(folder: Path) -> Iterator[None]:
 
     So the next load sees the user's edits, and cloudpickle sends their code by value.
     """
-    before, wrote_bytecode = set(sys.modules), sys.dont_write_bytecode
+    imported: dict[str, ModuleType] = {}
     sys.path.insert(0, str(folder))
-    sys.dont_write_bytecode = True
     importlib.invalidate_caches()
+    try:
+        with noting_imports(imported), _without_bytecode():
+            yield
+    finally:
+        sys.path.remove(str(folder))
+        forget({name: module for name, module in imported.items() if _lives_in(module, folder)})
+
+
+def import_or_none(name: str) -> ModuleType | None:
+    """For a module that the user's code may import. If it does, it meets the error itself."""
+    with suppress(Exception, SystemExit), _without_bytecode():
+        return importlib.import_module(name)
+    return None
+
+
+@contextmanager
+def _without_bytecode() -> Iterator[None]:
+    """Cached bytecode would hide an edit of the same length, made within the same second."""
+    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
         yield
     finally:
-        sys.dont_write_bytecode = wrote_bytecode
-        sys.path.remove(str(folder))
-        for name in set(sys.modules) - before:
-            if _lives_in(sys.modules[name], folder):
-                del sys.modules[name]
+        sys.dont_write_bytecode = before
+
+
+@contextmanager
+def noting_imports(imported: dict[str, ModuleType]) -> Iterator[None]:
+    """Add to `imported` the user's source modules that are first imported meanwhile."""
+    before = set(sys.modules)
+    try:
+        yield
+    finally:
+        new = {name: sys.modules[name] for name in set(sys.modules) - before}
+        imported.update({name: module for name, module in new.items() if _users_source(module)})
+
+
+def forget(modules: dict[str, ModuleType]) -> None:
+    """So that the next import reads their files again."""
+    for name, module in modules.items():
+        if sys.modules.get(name) is module:
+            del sys.modules[name]
+    importlib.invalidate_caches()
+
+
+def _users_source(module: Any) -> Path | None:
+    filename = getattr(module, "__dict__", {}).get("__file__")
+    is_source = isinstance(filename, str) and filename.endswith(".py")
+    return Path(str(filename)).resolve() if is_source and is_users_file(filename) else None
 
 
 def _lives_in(module: Any, folder: Path) -> bool:
-    filename = getattr(module, "__dict__", {}).get("__file__")
-    return (
-        isinstance(filename, str)
-        and filename.endswith(".py")
-        and is_users_file(filename)
-        and Path(filename).resolve().is_relative_to(folder)
-    )
+    source = _users_source(module)
+    return source is not None and source.is_relative_to(folder)
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from matplotlib.axes import Axes
 
 from htlcheck import __version__
-from htlcheck.engine.fingerprint import NUMERICAL_LIBRARIES
+from htlcheck.engine.installation import NUMERICAL_LIBRARIES
 from htlcheck.engine.workload import Row
 from htlcheck.rates.records import Record
 from htlcheck.report import notebook

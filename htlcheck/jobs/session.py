@@ -1,15 +1,17 @@
 """An output folder in use: its store, the workers, and the report at the end."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from htlcheck.engine.executors import DaskExecutor, LocalExecutor, WorkerDied
 from htlcheck.engine.runner import Progress, Runner
 from htlcheck.engine.store import Store
 from htlcheck.errors import InputError
+from htlcheck.inputs.code import forget, noting_imports
 from htlcheck.jobs.outcome import Outcome
 from htlcheck.report.publishing import FIXED_FILES, publish
 from htlcheck.report.writer import render
@@ -63,7 +65,14 @@ def open_session(
     if folder.exists() and not folder.is_dir():
         raise InputError(f"the output folder {folder} is a file")
     executor: LocalExecutor | DaskExecutor = local if scheduler is None else DaskExecutor(scheduler)
-    with closing(executor), Store(folder, create) as store:
+    # What the user's code imports during this run is read again in the next.
+    imported: dict[str, ModuleType] = {}
+    with ExitStack() as stack:
+        stack.callback(local.close)
+        stack.callback(executor.close)
+        stack.callback(forget, imported)
+        stack.enter_context(noting_imports(imported))
+        store = stack.enter_context(Store(folder, create))
         yield Session(folder, Runner(store, executor, progress), local)
 
 

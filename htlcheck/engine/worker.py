@@ -1,0 +1,116 @@
+"""Running a batch of cells, in whichever process it was sent to."""
+
+import pickle
+import sys
+import threading
+import time
+from dataclasses import dataclass
+from functools import lru_cache
+from types import ModuleType
+
+from threadpoolctl import ThreadpoolController
+
+from htlcheck.engine.fingerprint import Fingerprints, ModuleDigests
+from htlcheck.engine.installation import installation
+from htlcheck.engine.workload import Cell, Measure, Row, run_cell
+from htlcheck.errors import InputError, describe, listed
+from htlcheck.inputs.code import forget, import_or_none, noting_imports
+
+#: A batch is cut short after this long, so that a kill loses little.
+BATCH_SECONDS = 0.25
+
+
+@dataclass(frozen=True)
+class Batch:
+    #: Differs from one run to the next. A worker keeps nothing of an earlier run.
+    run: str
+    installation: dict[str, str]
+    pickled_measure: bytes
+    #: What the measure must find in the modules that the worker imports for itself.
+    modules: ModuleDigests
+    cells: list[Cell]
+
+
+class CodeDiffers(InputError):
+    """A worker would not run the code that is live in the process that sent it."""
+
+
+def _unpickled(pickled_measure: bytes) -> Measure:
+    try:
+        return pickle.loads(pickled_measure)
+    except Exception as error:
+        raise CodeDiffers(f"a worker could not load the study's code: {describe(error)}") from None
+
+
+class _Visit:
+    """What a worker holds of the run that it serves."""
+
+    def __init__(self, run: str) -> None:
+        self.run = run
+        self.imported: dict[str, ModuleType] = {}
+        self.fingerprints = Fingerprints()
+        self.unpickled = lru_cache(maxsize=2)(_unpickled)
+
+
+_visit = _Visit("")
+# Thread limits, warning filters and global seeds belong to the process, and a Dask worker may
+# have several threads.
+_ONE_AT_A_TIME = threading.Lock()
+
+
+def run_batch(batch: Batch) -> tuple[list[Row], float]:
+    """The rows of the first cells, at least one, and the seconds that they took."""
+    global _visit
+    _require_installation(batch.installation)
+    with _ONE_AT_A_TIME:
+        if _visit.run != batch.run:
+            forget(_visit.imported)
+            _visit = _Visit(batch.run)
+        with noting_imports(_visit.imported):
+            _require_modules(batch.modules, _visit.fingerprints)
+            measure = _visit.unpickled(batch.pickled_measure)
+            with _thread_pools(len(sys.modules)).limit(limits=1):
+                return _timed_rows(measure, batch.cells)
+
+
+def _timed_rows(measure: Measure, cells: list[Cell]) -> tuple[list[Row], float]:
+    rows, start = [], time.perf_counter()
+    for cell in cells:
+        rows.append(run_cell(measure, cell))
+        if time.perf_counter() - start > BATCH_SECONDS:
+            break
+    return rows, time.perf_counter() - start
+
+
+def _require_installation(wanted: dict[str, str]) -> None:
+    differences = [
+        f"{name} {found} in place of {wanted.get(name)}"
+        for name, found in installation().items()
+        if found != wanted.get(name)
+    ]
+    if differences:
+        raise InputError(
+            f"a worker has {' and '.join(differences)}, so its rows would differ from this "
+            "process's. Install the same versions on both."
+        )
+
+
+def _require_modules(wanted: ModuleDigests, fingerprints: Fingerprints) -> None:
+    # A module that is missing here fails by itself, if it is needed at all.
+    present = [module for module in wanted if import_or_none(module)]
+    differing = [
+        f"{module}.{name}"
+        for module in present
+        for name, digest in wanted[module].items()
+        if fingerprints.of_member(module, name) != digest
+    ]
+    if differing:
+        raise CodeDiffers(
+            f"what a worker imports differs from what this process holds, in {listed(differing)}"
+        )
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    """Looked for again when there are more `modules`, since an import may load another BLAS."""
+    return ThreadpoolController()

@@ -1,0 +1,173 @@
+"""Stored rows are reused only while a few cheap ones can be reproduced."""
+
+import os
+import zlib
+
+import numpy as np
+import pytest
+from simulating import CELLS, collect
+
+from htlcheck.engine.probe import agree, probe_cells
+from htlcheck.engine.seeding import stream
+from htlcheck.engine.workload import Cell, Row, Workload, cells_of
+from htlcheck.jobs.session import open_session
+
+
+def draw(size, replicate):
+    return stream(0, size, replicate, "test").random()
+
+
+def scaled(size, replicate):
+    if os.environ.get("STOP_AT") == str(size):
+        raise KeyboardInterrupt
+    return {"value": float(os.environ["SCALE"]) * draw(size, replicate)}
+
+
+@pytest.fixture
+def scale(monkeypatch):
+    monkeypatch.setenv("SCALE", "1")
+    return lambda value: monkeypatch.setenv("SCALE", str(value))
+
+
+def test_an_unchanged_run_recomputes_two_cheap_cells_and_counts_none(tmp_path):
+    log = tmp_path / "calls"
+
+    def logged(size, replicate):
+        with log.open("a") as file:
+            print(size, file=file)
+        return {"value": draw(size, replicate)}
+
+    first, _ = collect(logged, tmp_path)
+    assert len(log.read_text().split()) == CELLS
+    log.unlink()
+    second, runner = collect(logged, tmp_path)
+    assert (second, runner.computed, runner.reused, runner.notes) == (first, 0, CELLS, [])
+    assert log.read_text().split() == ["4", "8"]
+
+
+def test_an_edited_data_file_recomputes_everything_and_says_so(tmp_path):
+    data = tmp_path / "data.txt"
+
+    def from_file(size, replicate):
+        return {"value": float(data.read_text()) * draw(size, replicate)}
+
+    data.write_text("1")
+    before, _ = collect(from_file, tmp_path)
+    data.write_text("2")
+    after, runner = collect(from_file, tmp_path)
+    assert (after, runner.computed, runner.reused) == ([2 * v for v in before], CELLS, 0)
+    assert len(runner.notes) == 1 and "of mine were computed again" in runner.notes[0]
+    assert collect(from_file, tmp_path)[1].computed == 0
+
+
+@pytest.mark.parametrize(("factor", "computed"), [(1 + 1e-11, 0), (1 + 1e-6, CELLS)])
+def test_last_digits_are_allowed_for(tmp_path, scale, factor, computed):
+    collect(scaled, tmp_path)
+    scale(factor)
+    assert collect(scaled, tmp_path)[1].computed == computed
+
+
+@pytest.mark.parametrize("identity", [None, "the same"])
+@pytest.mark.parametrize("between", [[4, 8], [2, 3]])
+def test_stale_rows_at_sizes_that_were_not_asked_for_do_not_survive(
+    tmp_path, scale, between, identity
+):
+    before, _ = collect(scaled, tmp_path, identity=identity)
+    scale(2)
+    collect(scaled, tmp_path, sizes=between, identity=identity)
+    after, _ = collect(scaled, tmp_path, sizes=[2, 3, 4, 8, 16, 32], identity=identity)
+    assert after[-CELLS:] == [2 * value for value in before]
+
+
+def test_other_sizes_alone_cost_no_stored_row(tmp_path, scale):
+    collect(scaled, tmp_path)
+    collect(scaled, tmp_path, sizes=[2, 3])
+    assert collect(scaled, tmp_path)[1].computed == 0
+
+
+def test_a_stop_in_mid_recomputation_leaves_no_stale_row(tmp_path, scale, monkeypatch):
+    before, _ = collect(scaled, tmp_path)
+    scale(2)
+    monkeypatch.setenv("STOP_AT", "32")
+    with pytest.raises(KeyboardInterrupt):
+        collect(scaled, tmp_path)
+    monkeypatch.delenv("STOP_AT")
+    after, runner = collect(scaled, tmp_path)
+    assert after == [2 * value for value in before] and runner.reused > 0
+
+
+def test_a_passing_failure_loses_no_row(tmp_path, scale):
+    before, _ = collect(scaled, tmp_path)
+    scale("absent")
+    errors, runner = collect(scaled, tmp_path)
+    assert all("ValueError" in error for error in errors) and "now fails" in runner.notes[0]
+    scale(1)
+    after, runner = collect(scaled, tmp_path)
+    assert (after, runner.computed) == (before, 0)
+
+
+@pytest.mark.parametrize("salt", range(5))
+def test_outcomes_of_0_or_1_do_not_hide_a_change(tmp_path, scale, salt):
+    def success(size, replicate):
+        uniform = zlib.crc32(f"{salt} {size**3} {replicate}".encode()) / 2**32
+        return {"value": float(uniform < float(os.environ["SCALE"])) / 3}
+
+    scale(0.1)
+    collect(success, tmp_path, replicates=50)
+    scale(0.25)
+    assert collect(success, tmp_path, replicates=50)[1].reused == 0
+
+
+def unseeded(size, replicate):
+    return {"value": np.random.default_rng().random()}
+
+
+def shared_generator(size, replicate, rng=np.random.default_rng(0)):  # noqa: B008
+    return {"value": rng.random()}
+
+
+@pytest.mark.parametrize("measure", [unseeded, shared_generator])
+def test_code_that_ignores_its_seed_is_named(tmp_path, measure):
+    for _ in range(2):
+        _, runner = collect(measure, tmp_path, identity="the same")
+    assert runner.reused == 0 and "mine is not reproducible from its seed" in runner.notes[0]
+
+
+def test_a_key_is_probed_once_in_a_run_and_a_grid_gets_one_note(tmp_path, scale):
+    def run():
+        with open_session(tmp_path, jobs=1) as session:
+            for replicates in (2, 4):
+                cells = cells_of([4, 8], replicates)
+                session.runner.collect(
+                    [Workload(f"p{i}", scaled, cells, identity=i, probed=True) for i in range(9)]
+                )
+        return session.runner
+
+    run()
+    scale(2)
+    runner = run()
+    assert runner.computed == 9 * 8
+    assert len(runner.notes) == 1 and "p0, p1, p2, p3 and 5 more" in runner.notes[0]
+
+
+def test_the_cheap_sizes_need_not_be_the_small_ones():
+    cells = cells_of([1, 2, 3, 4], 3)
+    stored = {cell: Row(cell, {"value": draw(*cell)}) for cell in cells}
+    workload = Workload("mine", scaled, cells, lambda size: 1 / size)
+    assert probe_cells(workload, stored) == [Cell(4, 0), Cell(3, 0)]
+
+
+@pytest.mark.parametrize(
+    ("other", "same"),
+    [
+        ({"a": [[1 + 1e-12, None]], "b": "x"}, True),
+        ({"a": [[1.001, None]], "b": "x"}, False),
+        ({"a": [[1.0, 0.0]], "b": "x"}, False),
+        ({"a": [[1.0]], "b": "x"}, False),
+        ({"a": [[1.0, None]], "b": "y"}, False),
+        ({"a": [[1.0, None]]}, False),
+    ],
+)
+def test_nested_values_are_compared(other, same):
+    cell = Cell(1, 0)
+    assert agree(Row(cell, {"a": [[1.0, None]], "b": "x"}), Row(cell, other)) == same
