@@ -19,7 +19,7 @@ from htlcheck.report.labels import (
 from htlcheck.report.text import number
 from htlcheck.results import Curve, HardestFunction, LinePanel, Rate, Series
 
-#: With more curves than this, their predicted slopes would clutter the panel.
+#: With more curves than this, predicted slopes and full labels would clutter the panel.
 MOST_GUIDES = 3
 GREY = 6
 
@@ -142,7 +142,9 @@ def _several_curves(rates: Sequence[Rate]) -> list[Series]:
     guides: list[Series] = []
     for index, (rate, name) in enumerate(zip(rates, rate_names(rates), strict=True)):
         assert rate.curve is not None
-        label = name if rate.slope is None else f"{name} ({number(rate.slope, 2)})"
+        slope = number(rate.slope, 2)
+        suffix = f", slope {slope}" if len(rates) <= MOST_GUIDES else f" ({slope})"
+        label = name if rate.slope is None else name + suffix
         series += _means_and_fit(rate.curve, label, index)
         guides += _guide(rate, None if guides else "predicted slope")
     return series + (guides if len(rates) <= MOST_GUIDES else [])

@@ -19,7 +19,7 @@ MOST_PANELS = 6
 #: The fewest distinct predictions that make a figure of exponents worth drawing.
 FEWEST_EXPONENTS = 3
 _CURVES = "Means with 95% intervals"
-_FITS = ", and fitted lines, whose slopes are in brackets"
+_FITS = ", and fitted lines, whose slopes are in the legend"
 
 
 def joint_figures(
@@ -77,18 +77,17 @@ def _caption(rates: Sequence[Rate]) -> str:
 
 def _comparison(comparison: Comparison, steeper: Rate, than: Rate) -> Figure:
     caption = (
-        f"The risks of {listed(rate_names([steeper, than]))}, on the same samples. The slopes, in "
-        f"brackets, differ by {number(comparison.difference)}, with the paired 95% interval "
+        f"The risks of {listed(rate_names([steeper, than]))}, on the same samples. The slopes "
+        f"differ by {number(comparison.difference)}, with the paired 95% interval "
         f"{interval(comparison.ci)}."
     )
     return Figure(name=comparison.id, caption=caption, panels=[risk_panel([steeper, than])])
 
 
 def _exponents(study: StudyRecord, rates: Sequence[Rate]) -> Figure:
-    caption = (
-        f"Measured against predicted exponent at {len(rates)} settings, with 95% intervals. A "
-        "point above the diagonal converges more slowly than predicted."
-    )
+    caption = f"Measured against predicted exponent at {len(rates)} settings, with 95% intervals."
+    if all(rate.limit == "infinity" for rate in rates):
+        caption += " A point above the diagonal converges more slowly than predicted."
     return Figure(name=f"{study.name}-exponents", caption=caption, panels=[exponents_panel(rates)])
 
 

@@ -9,8 +9,8 @@ from htlcheck.results import Table
 
 #: Widths are in digits. This many fit on the 345 pt line of the article class, in each font size.
 ROOM = {"small": 73, "footnotesize": 80, "scriptsize": 85}
-#: The space between columns, and the widest word that is never broken.
-GAP, WIDEST_WORD = 2, 15
+#: The space between columns, the widest word that is never broken, and an interval's column.
+GAP, WIDEST_WORD, SHORT_CELL = 2, 15, 19
 #: The lines of one tabular, which cannot break across pages.
 MOST_LINES = 42
 _NUMERIC = re.compile(r"[-−–+\d\s.,e±%\[\]()]*")
@@ -44,6 +44,7 @@ def latex_table(table: Table) -> str:
         guard = "{}" if written.lstrip().startswith(("[", "*")) else ""
         return guard + written + (r" \tabularnewline" if wraps[-1] else r" \\")
 
+    between = "\n\\addlinespace[2pt]\n" if any(wraps) else "\n"
     lines = [
         r"% Needs \usepackage{booktabs}.",
         f"% {latex_text(table.caption)}",
@@ -52,7 +53,7 @@ def latex_table(table: Table) -> str:
     for k, page in enumerate(_pages(table.rows, widths)):
         lines += [r"\par\medskip\noindent"] * (k > 0)
         lines += [rf"\begin{{tabular}}{{{layout}}}", r"\toprule", line(table.header), r"\midrule"]
-        lines += [*map(line, page), r"\bottomrule", r"\end{tabular}"]
+        lines += [between.join(map(line, page)), r"\bottomrule", r"\end{tabular}"]
     return "\n".join([*lines, r"\par\endgroup", ""])
 
 
@@ -64,7 +65,7 @@ def _latex_word(word: str) -> str:
     """A long word may break after its punctuation, and failing that anywhere."""
     if _width(word) <= WIDEST_WORD:
         return _escaped(word)
-    parts = re.split(r"(?<=[-/=,_])(?!ta\b|so\b)(?=.)", word)
+    parts = re.split(r"(?<=[-/=,_])(?!(?:ta|so|val|.)\b)(?=.)", word)
     pieces = (list(part) if _width(part) > WIDEST_WORD else [part] for part in parts)
     return r"\allowbreak{}".join(_escaped(piece) for part in pieces for piece in part)
 
@@ -93,11 +94,13 @@ def _widest_word(cell: str) -> float:
 
 
 def _fitted(natural: list[float], unbroken: list[float], room: int) -> list[float]:
-    """The widest columns are narrowed first, and words are broken last."""
-    for cap in range(room, 0, -1):
-        widths = [max(least, min(most, cap)) for most, least in zip(natural, unbroken, strict=True)]
-        if sum(widths) <= room:
-            return widths
+    """Long text is wrapped first, then short cells, and words are broken last."""
+    for least in ([min(width, SHORT_CELL) for width in natural], unbroken):
+        for tenths in range(10 * room, -1, -1):
+            shares = (min(width, tenths / 10 * math.sqrt(width)) for width in natural)
+            widths = list(map(max, least, shares))
+            if sum(widths) <= room:
+                return widths
     return [width * room / sum(unbroken) for width in unbroken]
 
 

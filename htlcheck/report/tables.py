@@ -11,6 +11,7 @@ from htlcheck.results import (
     AssumptionRecord,
     ClaimRecord,
     Comparison,
+    Curve,
     Judged,
     Rate,
     Report,
@@ -19,6 +20,7 @@ from htlcheck.results import (
 )
 
 BLANK = "–"
+#: Each header and its cells. A trailing space lets two columns have the same header.
 Columns = dict[str, Callable[[Any], str]]
 
 
@@ -43,16 +45,21 @@ class Listing:
         return self.with_verdicts(lambda record: (record.verdict or BLANK).replace("_", " "))
 
 
-RATE_COLUMNS: Columns = {
+def _without_slope(cell: Callable[[Curve], str]) -> Callable[[Rate], str]:
+    return lambda rate: cell(rate.curve) if rate.curve and rate.slope is None else BLANK
+
+
+SLOPE_COLUMNS: Columns = {
     "Predicted": lambda rate: number(rate.predicted),
     "Slope": lambda rate: number(rate.slope),
     "95% interval": lambda rate: interval(rate.ci),
+}
+RATE_COLUMNS: Columns = {
+    **SLOPE_COLUMNS,
+    "Size": _without_slope(lambda curve: f"{curve.sizes[-1]:,.10g}"),
+    "Mean": _without_slope(lambda curve: significant(curve.means[-1])),
+    "95% interval ": _without_slope(lambda curve: significant_interval(curve.mean_cis[-1])),
     "Bias share": lambda rate: percent(rate.bias_share),
-    "Mean at the last size": lambda rate: (
-        f"{significant(rate.curve.means[-1])} {significant_interval(rate.curve.mean_cis[-1])}"
-        if rate.curve and rate.slope is None
-        else BLANK
-    ).removesuffix(f" {BLANK}"),
 }
 
 
@@ -62,7 +69,6 @@ def rate_listings(rates: Sequence[Rate], name: str = "rates") -> list[Listing]:
     found = [_listing(name, "Rates", plain, {"Sweep": lambda rate: rate.id, **RATE_COLUMNS})]
     for sweep, points in grids(rates).items():
         keys = grid_keys(points)
-        # Spaces keep a key such as "Slope" from replacing the column of that name.
         columns = {f"{key_name(key, keys)} ": _parameter(key) for key in keys}
         found.append(_listing(sweep, f"The grid {sweep}", points, columns | RATE_COLUMNS))
     return [listing for listing in found if listing.records]
@@ -113,7 +119,7 @@ def overall_tables(report: Report) -> list[Table]:
     judged = [rate for rate in report.rates if rate.verdict or rate.slope is not None]
     found = [
         check_listing(report.checks),
-        _listing("rates", "Rates", judged, {"Sweep": rate_title, **RATE_COLUMNS}),
+        _listing("rates", "Rates", judged, {"Sweep": rate_title, **SLOPE_COLUMNS}),
         comparison_listing(report.comparisons),
         claim_listing(report.claims, by_statement=True),
     ]

@@ -82,7 +82,11 @@ def test_a_comparison_has_both_curves_in_one_panel():
     pair = {"steeper": "s/transfer", "than": "s/alone"}
     comparison = Comparison(id="s/c", study="s", verdict="holds", conclusion="", **pair)
     (figure,) = joint_figures(STUDY, rates, [comparison])
-    assert labels(figure.panels[0]) == ["transfer (−0.60)", "alone (−0.40)", "predicted slope"]
+    assert labels(figure.panels[0]) == [
+        "transfer, slope −0.60",
+        "alone, slope −0.40",
+        "predicted slope",
+    ]
 
 
 def test_a_rate_shows_its_noiseless_curve_and_its_hardest_function():
