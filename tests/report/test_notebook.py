@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -65,3 +66,13 @@ def test_replicates_outlive_a_later_run_in_the_same_folder(tmp_path):
         (tmp_path / "t.csv").write_text("n,e\n" + "".join(f"{n},{n**-power}\n" for n in (2, 4, 8)))
         outcomes.append(h.run_rate(tmp_path / "t.csv", "n", "e", out=tmp_path / "out"))
     assert [each.replicates()["risk"][0] for each in outcomes] == [0.5, 0.25]
+
+
+@pytest.mark.slow
+def test_the_example_in_the_docs_runs(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/report.md").read_text("utf-8")
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
+    assert (len(names["rates"]), len(names["replicates"])) == (2, 240)
+    assert len(names["ax"].get_legend().get_texts()) == 3
