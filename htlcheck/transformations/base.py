@@ -15,7 +15,6 @@ from htlcheck.errors import (
     UndefinedTransformationError,
     require_choice,
     require_count,
-    require_finite,
 )
 from htlcheck.inputs.code import describe_with_line
 from htlcheck.transformations.elementwise import (
@@ -24,13 +23,16 @@ from htlcheck.transformations.elementwise import (
     call_at_point,
     call_elementwise,
 )
-from htlcheck.transformations.inversion import Range, solve_for_b
+from htlcheck.transformations.inversion import solve_for_b
+from htlcheck.transformations.ranges import (
+    Range,
+    Ranges,
+    checked_range,
+    checked_ranges,
+    is_list_of_ranges,
+)
 
-DEFAULT_RANGE = (-1.0, 1.0)
 TRY_CALIBRATION = "For labels that only take extreme values, such as 0/1, use labels='calibration'."
-
-#: One range for a single source, or a list with one for each source.
-Ranges = Range | Sequence[Range]
 
 
 class Transformation:
@@ -89,8 +91,8 @@ class Transformation:
         self._inverse = inverse
         self._b_is_bounded = b_range is not None
         self.unbiased = unbiased
-        self.a_range = _checked_ranges(a_range)
-        self.b_range = _checked_range("b_range", b_range)
+        self.a_range = checked_ranges("a_range", a_range)
+        self.b_range = checked_range("b_range", b_range)
         self.outside = require_choice("outside", outside, ("clip", "raise"))
         own_name = getattr(forward, "__name__", "G")
         self.name = name or (own_name if own_name.isidentifier() else "G")
@@ -293,10 +295,12 @@ class Transformation:
         if self.a_shape:
             # Unpacking the wrong number of sources is a ValueError, which reads as "undefined".
             self.require_callable()
+        if not self.b_is_bounded:
+            return
         low, high = self.b_range
         with np.errstate(all="ignore"):
             rise = self.forward(a, high) - self.forward(a, low)
-        if self.b_is_bounded and ((rise == 0).any() or ((rise > 0).any() and (rise < 0).any())):
+        if (rise == 0).any() or ((rise > 0).any() and (rise < 0).any()):
             raise UndefinedTransformationError(
                 f"{self.name} is not invertible in b somewhere among the source's predictions, "
                 f"which span [{a.min():.4g}, {a.max():.4g}]: there it is flat in b or changes "
@@ -391,7 +395,7 @@ class Transformation:
 def a_grid(G: Transformation, count: int) -> Array:
     """`count` even values of a; for several sources, a fixed scatter and corners of their box."""
     if not G.a_shape:
-        return np.linspace(*G.a_range, count)
+        return np.linspace(*G.a_ranges[0], count)
     shares = np.random.default_rng(0).random((4 * count, G.n_sources))
     low, high = np.transpose(G.a_ranges)
     return np.vstack([low + shares * (high - low), np.where(shares < 0.5, low, high)])
@@ -401,27 +405,6 @@ def show(a: ArrayLike, digits: int = 6) -> str:
     """One value of a, for a message."""
     text = ", ".join(f"{value + 0.0:.{digits}g}" for value in np.ravel(a))
     return f"({text})" if np.ndim(a) else text
-
-
-def is_list_of_ranges(bounds: Any) -> bool:
-    return np.iterable(bounds) and any(isinstance(x, list | tuple | np.ndarray) for x in bounds)
-
-
-def _checked_ranges(bounds: Any) -> Any:
-    if is_list_of_ranges(bounds):
-        return [_checked_range(f"a_range[{j}]", pair) for j, pair in enumerate(bounds)]
-    return _checked_range("a_range", bounds)
-
-
-def _checked_range(name: str, bounds: Any) -> Range:
-    if bounds is None:
-        return DEFAULT_RANGE
-    if np.shape(bounds) != (2,):
-        raise InputError(f"{name} must be a pair (low, high), got {bounds!r}")
-    low, high = (require_finite(f"each end of {name}", end) for end in bounds)
-    if low >= high:
-        raise InputError(f"{name} must have low < high, got {bounds!r}")
-    return low, high
 
 
 def require_transformation(candidate: Any) -> Transformation:

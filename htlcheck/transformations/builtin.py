@@ -19,9 +19,9 @@ from htlcheck.errors import (
     require_finite,
     require_positive,
 )
-from htlcheck.transformations.base import DEFAULT_RANGE, Ranges, Transformation, is_list_of_ranges
+from htlcheck.transformations.base import Transformation
 from htlcheck.transformations.elementwise import Binary
-from htlcheck.transformations.inversion import Range
+from htlcheck.transformations.ranges import DEFAULT_RANGE, Range, Ranges, is_list_of_ranges
 
 MAX_COVER = 100_001
 LOGIT_MARGIN = 1e-12
@@ -350,7 +350,7 @@ class LogitOffset(_ClosedForm):
     def calibrated_labels(self, a: ArrayLike, smoothed: ArrayLike) -> Array:
         b = _log_odds(smoothed) - _log_odds(a)
         clipped = np.clip(b, *self.b_range)
-        if count := np.count_nonzero(clipped != b):
+        if count := int(np.sum(clipped != b)):
             self._warn_of_clipping(count, "Smooth the labels and the source more, or widen it.")
         return clipped
 

@@ -13,7 +13,7 @@ from scipy.stats import qmc
 
 from htlcheck.arrays import Array
 from htlcheck.transformations.base import Transformation
-from htlcheck.transformations.inversion import Range
+from htlcheck.transformations.ranges import Range
 
 SCATTERED_POINTS = 2**17
 
@@ -78,7 +78,7 @@ class Domain:
 
     def gradient(self, a: Array, b: Array) -> Array:
         """One row for each coordinate, by short steps inwards so that G stays in its ranges."""
-        here, coordinates = self.G.forward(a, b), list(_rows(a, b).T)
+        here, coordinates = self.G.forward(a, b), list(np.column_stack([a, b]).T)
         slopes = []
         for j, bounds in enumerate(self.ranges):
             moved = coordinates.copy()
@@ -91,7 +91,7 @@ class Domain:
         self, fails: Callable[[Array, Array], Array]
     ) -> tuple[Array, float] | None:
         """An (a, b) where `fails` is true, with as few digits as possible."""
-        failing = _rows(*self.points)[fails(*self.points)][:256]
+        failing = np.column_stack(self.points)[fails(*self.points)][:256]
         if failing.size == 0:
             return None
         for digits in range(13):
@@ -107,10 +107,6 @@ def round_values(bounds: Range) -> Array:
     low, high = bounds
     candidates = np.append(np.arange(-20, 21) / 10, np.linspace(low, high, 9))
     return np.unique(candidates[(low <= candidates) & (candidates <= high)])
-
-
-def _rows(a: Array, b: Array) -> Array:
-    return np.column_stack([a, b])
 
 
 def _stepped(values: Array, bounds: Range) -> Array:

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.optimize import elementwise
 
 from htlcheck.arrays import Array
+from htlcheck.transformations.ranges import DEFAULT_RANGE, Range
 
 Forward = Callable[[Array, Array], Array]
-Range = tuple[float, float]
 
 EPS = float(np.finfo(float).eps)
 # Not the middle, where every odd function meets its chord.
@@ -19,7 +19,7 @@ HUGE = 1e300
 
 def solve_for_b(forward: Forward, a: Array, c: Array, b_range: Range | None) -> Array:
     """Roots for `c` of shape (n,) and `a` of shape (n,) or (n, S), with NaN where there is none."""
-    b = _solve_where_linear(forward, a, c, *(b_range or (-1.0, 1.0)))
+    b = _solve_where_linear(forward, a, c, *(b_range or DEFAULT_RANGE))
     left = ~np.isfinite(b)
     if left.any():
         b[left] = _search(forward, a[left], c[left], b_range)
@@ -41,7 +41,7 @@ def _search(forward: Forward, a: Array, c: Array, b_range: Range | None) -> Arra
         values = residual(b, rows)
         return np.where(np.isnan(values), undefined[rows.astype(int, copy=False)], values)
 
-    width = b_range[1] - b_range[0] if b_range else 2.0
+    width = float(np.ptp(b_range or DEFAULT_RANGE))
     found = elementwise.find_root(
         filled, (low, high), args=(rows,), tolerances={"xatol": EPS * width / 1024}
     )
