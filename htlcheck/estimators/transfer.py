@@ -18,7 +18,7 @@ from htlcheck.errors import (
 from htlcheck.estimators.sources import each_source, fitted_source, source_values, values_of
 from htlcheck.estimators.two_stage import TwoStageRegressor, fitted_stage
 from htlcheck.transformations.base import Transformation, require_transformation, show
-from htlcheck.transformations.builtin import Offset
+from htlcheck.transformations.builtin import BUILT_IN, Offset
 from htlcheck.transformations.correction import estimate_noise_variance, second_order_labels
 
 LABEL_METHODS = ("auto", "inverse", "second-order", "calibration")
@@ -124,8 +124,10 @@ class TransferRegressor(TwoStageRegressor):
         self.source_ = fitted_source(self.source, X_source, y_source)
         G = self._transformation()
         a = G.stack_sources(source_values(self.source_, inputs, self._outputs))
-        G.require_defined(a)
-        labels = self._auxiliary_labels(G, inputs, a, y, weights)
+        # A user's subclass gets its arguments directly, and may edit them.
+        own = np.asarray if type(G) in (Transformation, *BUILT_IN.values()) else np.copy
+        G.require_defined(own(a))
+        labels = self._auxiliary_labels(G, inputs, a, own(y), weights)
         self.auxiliary_ = fitted_stage(self.auxiliary, inputs, labels, weights)
         self.transformation_ = G
         return self

@@ -5,7 +5,7 @@ import inspect
 from typing import Any
 
 import numpy as np
-from sklearn.base import RegressorMixin, clone
+from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import (
@@ -96,4 +96,4 @@ def _or_default(regressor: Any) -> Any:
 
 def _tags_of(stages: list[Any]) -> list[Any]:
     """A plain function has no tags, and is given whatever comes."""
-    return [get_tags(stage) for stage in stages if hasattr(stage, "__sklearn_tags__")]
+    return [get_tags(stage) for stage in stages if isinstance(stage, BaseEstimator)]

@@ -1,6 +1,8 @@
 """What users' own G may be, and what the numeric inverse makes of it."""
 
 import math
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -95,12 +97,15 @@ def test_a_subclass_may_override_the_public_methods():
             return super().forward(a, b) + 1
 
         def labels(self, a, y):
-            return y - a - 1
+            y -= a + 1
+            return y
 
     G = Shifted()
     assert (G.inverse(1, 5), G.a_ranges) == (3, [(0, 2)])
     model = h.TransferRegressor(lambda X: X[:, 0], h.KernelSmoother(5.0), G)
-    assert model.fit([[0], [1]], [3, 4]).predict([[2]]) == pytest.approx([5])
+    y = np.array([3.0, 4.0])
+    assert model.fit([[0], [1]], y).predict([[2]]) == pytest.approx([5])
+    assert y.tolist() == [3, 4]
 
 
 def test_built_ins_are_made_by_name():
@@ -108,3 +113,13 @@ def test_built_ins_are_made_by_name():
     assert make_built_in("logit-offset", b_range=[-1, 1]).b_range == (-1, 1)
     with pytest.raises(h.InputError, match="unknown key 'alpha'"):
         make_built_in("log-offset", alpha=1)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("error")
+def test_the_manuals_examples_run():
+    page = (Path(__file__).parents[2] / "docs/transformations.md").read_text("utf-8")
+    names = {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.S)), names)
+    assert names["model"].auxiliary_.predict([[0.5]]) == pytest.approx([0.5], abs=0.4)
+    assert names["product"]([2, 3], 1) == 7
