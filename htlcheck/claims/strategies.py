@@ -10,14 +10,7 @@ from typing import Any
 from hypothesis import strategies as st
 
 from htlcheck.transformations.base import Transformation
-from htlcheck.transformations.builtin import (
-    ExpScale,
-    LogOffset,
-    NonTransfer,
-    Offset,
-    Scale,
-    SqrtOffset,
-)
+from htlcheck.transformations.builtin import BUILT_IN
 
 Case = dict[str, Any]
 
@@ -75,14 +68,17 @@ def with_parameters(
     return st.builds(lambda case, extra: {**case, **extra}, base, st.fixed_dictionaries(more))
 
 
-def transformation_inputs(G: Transformation) -> st.SearchStrategy[tuple[float, float]]:
+def transformation_inputs(G: Transformation) -> st.SearchStrategy[tuple[Any, float]]:
     """Pairs (a, b) within the declared ranges of G."""
-    return st.tuples(st.floats(*G.a_range), st.floats(*G.b_range))
+    sources = [st.floats(*bounds) for bounds in G.a_ranges]
+    return st.tuples(st.tuples(*sources) if G.a_shape else sources[0], st.floats(*G.b_range))
 
 
 def transformations() -> st.SearchStrategy[Transformation]:
     """The built-in transformations, with varied α."""
-    with_alpha = [st.builds(kind, fractions(-3, 3)) for kind in (Offset, Scale, ExpScale)]
     return st.one_of(
-        *with_alpha, *(st.builds(kind) for kind in (NonTransfer, SqrtOffset, LogOffset))
+        [
+            st.builds(kind, fractions(-3, 3)) if hasattr(kind, "set_params") else st.builds(kind)
+            for kind in BUILT_IN.values()
+        ]
     )

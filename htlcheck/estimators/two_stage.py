@@ -9,7 +9,6 @@ from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import (
-    _check_sample_weight,
     check_array,
     check_consistent_length,
     check_is_fitted,
@@ -21,6 +20,7 @@ from htlcheck.arrays import Array
 from htlcheck.errors import InputError
 from htlcheck.estimators.smoother import KernelSmootherCV
 from htlcheck.estimators.sources import KeepsSources, each_source, is_frame
+from htlcheck.estimators.validation import checked_weights
 
 # Each stage decides for itself whether it takes sparse or missing inputs.
 INPUTS = {"dtype": np.float64, "accept_sparse": "csr", "ensure_all_finite": False}
@@ -47,9 +47,7 @@ class TwoStageRegressor(RegressorMixin, KeepsSources):
         if y.shape[1:] == (1,):
             y = column_or_1d(y, warn=True)
         if sample_weight is not None:
-            sample_weight = _check_sample_weight(
-                sample_weight, y, dtype=np.float64, ensure_non_negative=True
-            )
+            sample_weight = checked_weights(sample_weight, len(y), rows=1)
         return X, y, sample_weight
 
     def _query_data(self, X: Any) -> Any:

@@ -66,11 +66,11 @@ def training_sample(
     for_labels = {"dtype": np.float64, "ensure_2d": False, "order": "C"}
     inputs, labels = validate_data(estimator, X, y, validate_separately=(for_inputs, for_labels))
     check_consistent_length(inputs, labels)
-    weights = None if sample_weight is None else _weights(sample_weight, len(inputs), rows)
+    weights = None if sample_weight is None else checked_weights(sample_weight, len(inputs), rows)
     return Sample(inputs, labels.reshape(len(labels), -1), weights, labels.shape[1:])
 
 
-def _weights(sample_weight: Any, n: int, rows: int) -> Array:
+def checked_weights(sample_weight: Any, n: int, rows: int) -> Array:
     given = np.full(n, sample_weight) if np.isscalar(sample_weight) else sample_weight
     weights = check_array(
         given, dtype=np.float64, ensure_2d=False, order="C", input_name="sample_weight"

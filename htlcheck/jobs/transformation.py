@@ -9,7 +9,7 @@ from htlcheck.jobs.outcome import Outcome, build_report, command_line
 from htlcheck.jobs.session import open_session
 from htlcheck.jobs.studies import located_code
 from htlcheck.jobs.workplan import WorkPlan
-from htlcheck.rates.records import Record
+from htlcheck.results import AssumptionRecord
 from htlcheck.sweeps.tailored import study_for
 from htlcheck.transformations.base import Transformation, require_transformation
 from htlcheck.transformations.checks import check_transformation
@@ -33,7 +33,30 @@ def run_check(
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Outcome:
-    """Check a transformation, or `file.py:name`. If it is sound, measure its rates too."""
+    """Check a transformation's assumptions and, if they hold, measure its rates.
+
+    Parameters
+    ----------
+    transformation : Transformation or str
+        G, for one source or several, or a reference of the form "file.py:name".
+    out : str or Path, default="reports"
+        The folder for the report and the store.
+    noise_sd : float, default=None
+        The noise of the target's labels, as in `check_transformation`.
+    quick : bool, default=False
+        Whether to measure the rates on less data.
+    seed : int, default=0
+        Fixes the checks' points and the samples.
+    jobs : int, default=None
+        The number of worker processes, by default one for each core.
+    progress : callable, default=None
+        Told of the work as it is done, as in `run`.
+
+    Returns
+    -------
+    Outcome
+        With the findings under `results["checks"]` and the rates under `results["rates"]`.
+    """
     G = load_transformation(transformation) if isinstance(transformation, str) else transformation
     require_transformation(G).require_callable()
     report = check_transformation(G, seed=seed, noise_sd=noise_sd)
@@ -55,13 +78,13 @@ def run_check(
         return session.finish(results, rows, recipe)
 
 
-def _check_record(finding: Finding) -> Record:
-    return {
-        "id": finding.name,
-        "assumption": finding.assumption,
-        "verdict": "passed" if finding.passed else "failed",
-        "expected": "passed",
-        "detail": finding.detail,
-        "constants": {k: v if math.isfinite(v) else None for k, v in finding.constants.items()},
-        "witness": finding.witness,
-    }
+def _check_record(finding: Finding) -> AssumptionRecord:
+    return AssumptionRecord(
+        id=finding.name,
+        assumption=finding.assumption,
+        verdict="passed" if finding.passed else "failed",
+        expected="passed",
+        detail=finding.detail,
+        constants={k: v if math.isfinite(v) else None for k, v in finding.constants.items()},
+        witness=finding.witness,
+    )

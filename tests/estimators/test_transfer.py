@@ -45,12 +45,11 @@ first_column = FirstColumn()
         h.TransferRegressor(),
         h.TransferRegressor(first_column, h.KernelRidge(), h.Offset()),
         h.TransferSelector(first_column, h.KernelSmoother(), [h.Offset(), h.NonTransfer()]),
+        h.TransferRegressor([None, None], DecisionTreeRegressor(max_depth=2, random_state=0)),
         h.EMTLeClassifier(),
     ]
 )
 def test_scikit_learn_contract(estimator, check):
-    if "sample_weight" in check.func.__name__ and not hasattr(h.KernelSmoother, "set_fit_request"):
-        pytest.skip("the kernel stages take no weights")
     check(estimator)
 
 

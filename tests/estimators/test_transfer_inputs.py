@@ -171,7 +171,6 @@ def test_the_selector_averages_over_outputs():
         selector.fit(X[:30], COLUMNS[:30], X_val=X[30:], y_val=COLUMNS[30:].T)
 
 
-@pytest.mark.skipif(not hasattr(h.KernelSmoother, "set_fit_request"), reason="takes no weights")
 def test_weights_give_the_weighted_mean_of_the_labels():
     model = h.TransferRegressor(first, h.KernelSmoother(0.5), h.Scale(3))
     model.fit(X, Y, sample_weight=WEIGHTS)

@@ -2,10 +2,11 @@ import math
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
 
 import htlcheck as h
 from htlcheck import Transformation as T
-from htlcheck import check_transformation
+from htlcheck import check_transformation, strategies
 from htlcheck.transformations.checks import make_finding
 from htlcheck.transformations.domain import Domain
 
@@ -166,3 +167,19 @@ def test_a_biased_label_function_has_a_witness():
     G = with_two(lambda u, v, b: u + b, unbiased=lambda a, y: y - a[:, 0] + 0.1 * (a[:, 1] > 0.9))
     finding = make_finding("bias", Domain(G, 0, 0.1))
     assert not finding.passed and finding.witness["a"][1] > 0.9
+
+
+@settings(max_examples=10)
+@given(strategies.transformation_inputs(h.Offset([1, 1], a_range=[(0, 1), (4, 5)])))
+def test_drawn_inputs_have_one_entry_for_each_source(pair):
+    assert 0 <= pair[0][0] <= 1 and 4 <= pair[0][1] <= 5
+
+
+@pytest.mark.slow
+def test_the_command_names_the_source_at_fault(cli, tmp_path):
+    (tmp_path / "g.py").write_text(
+        "import htlcheck\nG = htlcheck.Transformation(lambda a, b: a[:, 0] + b + (a[:, 1] > 0.25),"
+        " a_range=[(0, 1), (0, 1)])"
+    )
+    result = cli("check", "g.py:G")
+    assert result.exit_code == 1 and "cusp in a[1]" in " ".join(result.output.split())
