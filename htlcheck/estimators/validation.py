@@ -84,13 +84,6 @@ def checked_weights(sample_weight: Any, n: int, rows: int) -> Array:
     return weights
 
 
-def training_data(estimator: Any, X: ArrayLike, y: ArrayLike, rows: int = 1) -> tuple[Array, Array]:
-    inputs, labels = validate_data(
-        estimator, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=rows
-    )
-    return inputs, np.asarray(labels, dtype=np.float64)
-
-
 def query_data(estimator: Any, X: ArrayLike) -> Array:
     check_is_fitted(estimator)
     return validate_data(estimator, X, dtype=np.float64, reset=False)

@@ -1,6 +1,7 @@
 import pickle
 import warnings
 from functools import partial
+from types import NoneType
 
 import numpy as np
 import pandas as pd
@@ -40,6 +41,14 @@ class FirstColumn:
 first_column = FirstColumn()
 
 
+def inherited_failures(model):
+    if type(model) is h.TransferRegressor and type(model.auxiliary) in (NoneType, h.KernelRidge):
+        reason = "the ridge nλ and leave-one-out count rows, whatever their weights"
+        return {"check_sample_weight_equivalence_on_dense_data": reason}
+    return {}
+
+
+@pytest.mark.slow
 @parametrize_with_checks(
     [
         h.TransferRegressor(),
@@ -47,12 +56,14 @@ first_column = FirstColumn()
         h.TransferSelector(first_column, h.KernelSmoother(), [h.Offset(), h.NonTransfer()]),
         h.TransferRegressor([None, None], DecisionTreeRegressor(max_depth=2, random_state=0)),
         h.EMTLeClassifier(),
-    ]
+    ],
+    expected_failed_checks=inherited_failures,
 )
 def test_scikit_learn_contract(estimator, check):
     check(estimator)
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(samples(most=25), st.sampled_from(["offset", "scale", "none"]), st.booleans())
 def test_equals_algorithm_1(sample, kind, ridge_second):
@@ -76,6 +87,7 @@ def test_equals_algorithm_1(sample, kind, ridge_second):
     assert_close(model.predict(queries), [literal(x) for x in queries], 1.0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [h.TransferRegressor, h.TransferSelector])
 def test_a_fitted_source_survives_clone_search_and_pickle(kind):
     source = DecisionTreeRegressor(random_state=0).fit(X_SOURCE, Y_SOURCE)

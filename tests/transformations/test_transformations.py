@@ -93,6 +93,7 @@ SOUND = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, 1])
 @pytest.mark.parametrize("G", SOUND.values(), ids=SOUND)
 def test_sound_transformations_pass(G, seed):
@@ -142,6 +143,7 @@ FAULTY = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("check", "G"), FAULTY.values(), ids=FAULTY)
 def test_subtle_faults_are_found_with_a_witness(check, G):
     report = check_transformation(G)
@@ -149,6 +151,7 @@ def test_subtle_faults_are_found_with_a_witness(check, G):
     assert report[check].witness
 
 
+@pytest.mark.slow
 def test_constants_and_witnesses_are_right():
     report = check_transformation(h.Offset(2))
     assert report["lipschitz-G"].constants["L_G"] == pytest.approx(5**0.5, rel=1e-4)
@@ -165,6 +168,7 @@ def test_constants_and_witnesses_are_right():
     ] == pytest.approx(0.6137, abs=1.1e-4)
 
 
+@pytest.mark.slow
 def test_a_slow_first_call_passes():
     calls = []
 
@@ -176,6 +180,7 @@ def test_a_slow_first_call_passes():
     assert check_transformation(T(forward, subtract)).passed
 
 
+@pytest.mark.slow
 def test_the_stability_assertion_can_fail():
     with pytest.raises(AssertionError, match=r"breaks Eq\. 1"):
         h.assert_stable(h.KernelSmoother(0.5), lambda X: np.full(len(X), 0.1))
@@ -185,6 +190,7 @@ def test_the_stability_assertion_can_fail():
         )
 
 
+@pytest.mark.slow
 def test_the_command_reports_a_fault_and_skips_the_rates(cli, tmp_path):
     (tmp_path / "g.py").write_text(
         "import htlcheck\nG = htlcheck.Transformation(lambda a, b: a * b)"
@@ -209,6 +215,7 @@ def test_a_slip_in_the_code_is_one_error_and_no_finding(cli, tmp_path, body, cau
     assert cause in " ".join(result.output.split())
 
 
+@pytest.mark.slow
 def test_code_that_raises_in_part_of_its_range_fails_a_check():
     def forward(a, b):
         if a > 0.9:
