@@ -12,7 +12,7 @@ from threadpoolctl import ThreadpoolController
 
 from htlcheck.engine.fingerprint import Fingerprints, ModuleDigests
 from htlcheck.engine.installation import installation
-from htlcheck.engine.workload import Cell, Measure, Row, run_cell
+from htlcheck.engine.workload import Cell, InstallationDiffers, Measure, Row, run_cell
 from htlcheck.errors import InputError, describe, listed
 from htlcheck.inputs.code import forget, import_or_none, noting_imports
 
@@ -89,7 +89,7 @@ def _require_installation(wanted: dict[str, str]) -> None:
         if found != wanted.get(name)
     ]
     if differences:
-        raise InputError(
+        raise InstallationDiffers(
             f"a worker has {' and '.join(differences)}, so its rows would differ from this "
             "process's. Install the same versions on both."
         )

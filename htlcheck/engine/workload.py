@@ -6,9 +6,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from htlcheck.errors import InputError
 from htlcheck.inputs.code import describe_with_line
 
 Measure = Callable[[int, int], dict[str, Any]]
+
+
+class InstallationDiffers(InputError):
+    """A worker lacks software that the run has. This ends the run, and is no failed cell."""
 
 
 class Cell(NamedTuple):
@@ -65,6 +70,8 @@ def run_cell(measure: Measure, cell: Cell) -> Row:
         try:
             # Through JSON now, so that a fresh row equals the same row read from the store.
             values = json.loads(json.dumps(measure(*cell), allow_nan=False))
+        except InstallationDiffers:
+            raise
         except (Exception, SystemExit) as error:
             return Row(cell, error=describe_with_line(error))
     return Row(cell, values, warning=str(caught[0].message) if caught else None)

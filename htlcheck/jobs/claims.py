@@ -11,7 +11,7 @@ from htlcheck.claims.claim import Claim, Evidence
 from htlcheck.claims.implementation import Implementation
 from htlcheck.claims.ledger import LEDGER, ClaimResult
 from htlcheck.claims.topics import AO_THEOREM_1
-from htlcheck.engine.workload import Cell, Row, Workload, run_cell
+from htlcheck.engine.workload import Cell, InstallationDiffers, Row, Workload, run_cell
 from htlcheck.errors import InputError
 from htlcheck.results import ClaimRecord, Rate, StudyRecord
 
@@ -39,11 +39,17 @@ class LedgerChecks:
     id: str
     seed: int
     quick: bool
-    #: Unused but for the fingerprint: installing the extra must not leave the gap in the store.
+    #: Whether the run has CVXPY. Installing it must not leave the gap in the store.
     certify: bool
 
     def __call__(self, position: int, _: int) -> dict[str, Any]:
-        return _run_check(LEDGER[self.id], position, self.seed, self.quick)
+        evidence = _run_check(LEDGER[self.id], position, self.seed, self.quick)
+        if evidence["verdict"] is None and self.certify and not can_certify():
+            raise InstallationDiffers(
+                f"a worker lacks CVXPY, which this process has and {self.id} needs. Install "
+                "htlcheck's certify extra on the workers."
+            )
+        return evidence
 
 
 def _run_check(claim: Claim, position: int, seed: int, quick: bool) -> dict[str, Any]:

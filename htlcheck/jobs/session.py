@@ -1,6 +1,6 @@
 """An output folder in use: its store, the workers, and the report at the end."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,11 +9,11 @@ from typing import Any
 
 from htlcheck.engine.executors import DaskExecutor, LocalExecutor, WorkerDied
 from htlcheck.engine.runner import Progress, Runner
-from htlcheck.engine.store import Store
+from htlcheck.engine.store import FILENAME, Store
 from htlcheck.errors import InputError
 from htlcheck.inputs.code import forget, noting_imports
 from htlcheck.jobs.outcome import Outcome
-from htlcheck.report.publishing import FIXED_FILES, publish
+from htlcheck.report.publishing import FIXED_FILES, foreseen_files, publish, require_replaceable
 from htlcheck.report.writer import render
 from htlcheck.results import Report
 
@@ -60,10 +60,13 @@ def open_session(
     scheduler: str | None = None,
     progress: Progress | None = None,
     create: bool = True,
+    ids: Iterable[str] = (),
 ) -> Iterator[Session]:
+    """`ids` are those of the records to come, so that a clash with their figures shows early."""
     folder, local = Path(out), LocalExecutor(jobs)
     if folder.exists() and not folder.is_dir():
         raise InputError(f"the output folder {folder} is a file")
+    require_replaceable(foreseen_files(ids), folder, (folder / FILENAME).exists())
     executor: LocalExecutor | DaskExecutor = local if scheduler is None else DaskExecutor(scheduler)
     # What the user's code imports during this run is read again in the next.
     imported: dict[str, ModuleType] = {}

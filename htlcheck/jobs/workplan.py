@@ -34,6 +34,10 @@ class WorkPlan:
     def __post_init__(self) -> None:
         require_count("seed", self.seed, 0)
 
+    @property
+    def ids(self) -> list[str]:
+        return [each.id for each in self.plans] + [each.id for each in self.claims]
+
     def add_study(self, reference: StudyReference, workers: int = 1) -> None:
         study = reference if isinstance(reference, Study) else load_study(reference)
         try:

@@ -1,34 +1,92 @@
-"""Putting a report's files in place."""
+"""Putting a report's files in place, and never over a file of the user's own."""
 
 import json
 import os
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from htlcheck.errors import InputError, listed
+from htlcheck.report.text import slug
+
 FIXED_FILES = ("index.html", "results.json", "replicates.csv")
-_OWN_FILE = re.compile(r"(figures|tables)/[a-z0-9_-]+\.(pdf|svg|tex)")
+VERDICT_TABLES = ("rates", "comparisons", "claims", "checks")
+#: By suffix, what marks a file that some version of htlcheck wrote.
+_MARKS = {
+    ".html": rb"<!doctype html>.*Reproducing this report</h2>.*htlcheck",
+    ".json": rb'\{(?=.*"format":)(?=.*"as_expected":).*"versions":\s*\{[^}]*"htlcheck"',
+    ".csv": rb"id(,size\b|\r?\n)",
+    ".tex": rb"% Needs \\usepackage\{booktabs\}",
+    # Matplotlib dates every file, unless it is told not to.
+    ".pdf": rb"%PDF(?!.*/CreationDate).*Matplotlib",
+}
+_EXPORT = re.compile(r"(figures|tables)/[a-z0-9_-]+\.(pdf|tex)")
+_DRAFT = re.compile(r"(.*)\.\d+\.part")
+
+
+def foreseen_files(ids: Iterable[str]) -> list[str]:
+    """What a report on the records of these ids may write, as far as is known before the work."""
+    tables = (f"tables/{name}.tex" for name in VERDICT_TABLES)
+    return [*FIXED_FILES, *tables, *(f"figures/{slug(each)}.pdf" for each in ids)]
+
+
+def require_replaceable(names: Iterable[str], folder: Path, has_store: bool = True) -> None:
+    """Refuse a folder in which one of these files is there and was not written by htlcheck."""
+    paths = [folder / name for name in names]
+    foreign = {path.parent for path in paths if path.parent.is_file()}
+    foreign |= {path for path in paths if path.exists() and not _is_ours(path)}
+    # A header is too common a mark to go by alone.
+    present = [path for path in paths if path.is_file()]
+    if not has_store and [path.suffix for path in present] == [".csv"]:
+        foreign.update(present)
+    if foreign:
+        raise InputError(
+            f"the report would overwrite {listed(sorted(map(str, foreign)))}, which htlcheck did "
+            "not write. Move that away, or choose another --out."
+        )
 
 
 def publish(files: dict[str, bytes], folder: Path) -> None:
-    """All files are written before any is replaced, so a full disk leaves the old report whole."""
-    outdated = set(_files_of_last_report(folder)) - set(files)
+    """All files are written before any is replaced, so a full disk leaves the old report whole.
+
+    The caller keeps other runs out meanwhile, so any draft in the folder is that of a killed one.
+    """
+    require_replaceable(files, folder)
+    for draft in _drafts(folder):
+        draft.unlink()
     drafts = {name: folder / f"{name}.{os.getpid()}.part" for name in files}
     try:
         for name, draft in drafts.items():
             draft.parent.mkdir(exist_ok=True)
             draft.write_bytes(files[name])
+        for name in set(_exports_of_last_report(folder)) - set(files):
+            (folder / name).unlink()
         for name, draft in drafts.items():
             draft.replace(folder / name)
     finally:
         for draft in drafts.values():
             draft.unlink(missing_ok=True)
-    for name in outdated:
-        (folder / name).unlink(missing_ok=True)
 
 
-def _files_of_last_report(folder: Path) -> list[str]:
+def _is_ours(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    content = path.read_bytes()
+    return not content or bool(re.match(_MARKS[path.suffix], content, re.DOTALL))
+
+
+def _drafts(folder: Path) -> list[Path]:
+    found = []
+    for path in (*folder.glob("*.part"), *folder.glob("*/*.part")):
+        draft = _DRAFT.fullmatch(path.relative_to(folder).as_posix())
+        if draft and (draft[1] in FIXED_FILES or _EXPORT.fullmatch(draft[1])):
+            found.append(path)
+    return found
+
+
+def _exports_of_last_report(folder: Path) -> list[str]:
     with suppress(OSError, ValueError, KeyError, TypeError):
-        listed = json.loads((folder / "results.json").read_bytes())["files"]
-        return [name for name in listed if _OWN_FILE.fullmatch(name)]
+        names = json.loads((folder / "results.json").read_bytes())["files"]
+        return [name for name in names if _EXPORT.fullmatch(name) and _is_ours(folder / name)]
     return []

@@ -1,16 +1,19 @@
 """Cheap cells travel and are stored together, and slow ones one by one."""
 
 import os
+import sys
 import time
 
 import pytest
 from simulating import collect
 
 from htlcheck import InputError
+from htlcheck.claims.ledger import LEDGER
 from htlcheck.engine import worker
 from htlcheck.engine.installation import installation
 from htlcheck.engine.store import Store
 from htlcheck.engine.workload import Cell
+from htlcheck.jobs.claims import LedgerChecks
 
 
 @pytest.fixture
@@ -68,3 +71,15 @@ def test_a_worker_with_another_installation_is_named_and_stores_nothing(
 def test_a_worker_that_keeps_dying_ends_the_run(tmp_path):
     with pytest.raises(InputError, match="keeps dying"):
         collect(lambda size, replicate: os._exit(1), tmp_path, jobs=2)
+
+
+def test_a_worker_without_cvxpy_is_named_and_its_gap_is_not_stored(
+    tmp_path, transactions, monkeypatch
+):
+    monkeypatch.setitem(sys.modules, "cvxpy", None)
+    checks = LedgerChecks("subgradient-last", seed=0, quick=True, certify=True)
+    costs = [check.seconds for check in LEDGER[checks.id].checks]
+    position = costs.index(max(costs))  # The solver's.
+    with pytest.raises(InputError, match="a worker lacks CVXPY"):
+        collect(checks, tmp_path, sizes=[position], replicates=1)
+    assert transactions == []

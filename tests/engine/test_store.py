@@ -2,13 +2,14 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from simulating import CELLS, collect
 
 import htlcheck as h
+from htlcheck.engine import store as storing
 
 
 def run(folder):
-    sweep = {"name": "n_ta", "sizes": [256, 1024, 4096], "replicates": 3}
-    return h.run(h.Study(name="mine", sweeps=[sweep]), out=folder, jobs=1)
+    return collect(lambda size, replicate: {"value": size / 1000}, folder)
 
 
 def _execute(path, statement):
@@ -23,7 +24,7 @@ def _execute(path, statement):
         (lambda path: path.write_bytes(path.read_bytes()[:6000]), "damaged"),
         (
             lambda path: path.write_bytes(
-                path.read_bytes().replace(b'"risk": 0.0', b'"risk": 0.1')
+                path.read_bytes().replace(b'"value": 0.0', b'"value": 0.1')
             ),
             "checksum",
         ),
@@ -32,9 +33,27 @@ def _execute(path, statement):
 )
 def test_a_damaged_or_newer_store_is_left_alone(tmp_path, damage, message):
     run(tmp_path)
-    damage(store := tmp_path / "store.sqlite")
+    damage(store := tmp_path / "out/store.sqlite")
     before = store.read_bytes()
-    for attempt in (lambda: run(tmp_path), lambda: h.redraw_report(tmp_path)):
-        with pytest.raises(h.InputError, match=message):
-            attempt()
+    with pytest.raises(h.InputError, match=message):
+        run(tmp_path)
     assert store.read_bytes() == before
+
+
+def test_a_damaged_report_in_the_store_is_not_redrawn(tmp_path):
+    with storing.Store(tmp_path) as store:
+        store.save(results={"title": "mine"})
+    _execute(tmp_path / "store.sqlite", "UPDATE documents SET body = '{}'")
+    with pytest.raises(h.InputError, match="checksum"):
+        h.redraw_report(tmp_path)
+
+
+@pytest.mark.parametrize("lock", ["BEGIN IMMEDIATE", "BEGIN EXCLUSIVE"])
+def test_a_lock_is_named_as_one(tmp_path, monkeypatch, lock):
+    monkeypatch.setattr(storing, "LOCK_WAIT_SECONDS", 0.01)
+    run(tmp_path)
+    with closing(sqlite3.connect(tmp_path / "out/store.sqlite")) as other:
+        other.execute(lock)
+        with pytest.raises(h.InputError, match="locked by another process") as refusal:
+            run(tmp_path)
+    assert "disk" not in str(refusal.value) and run(tmp_path)[1].reused == CELLS

@@ -1,0 +1,108 @@
+"""A Dask cluster of real processes on the loopback address, in a folder of its own."""
+
+import importlib
+import json
+import os
+import signal
+import socket
+
+import pytest
+from lab import open_lab, wait_until
+from simulating import CELLS, collect
+
+from htlcheck import InputError
+from htlcheck.engine import executors
+from htlcheck.inputs.code import CodeLoader
+
+pytest.importorskip("distributed")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(os.name != "posix", reason="uses signals")]
+
+LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+
+
+class Cluster:
+    def __init__(self, lab, folder):
+        self.lab, self.folder, self.contact = lab, folder, folder / "scheduler.json"
+        self.scheduler = self.start("scheduler", "--port", 0)
+        self.add_worker()
+        wait_until(lambda: self.contact.exists() and self.contact.read_text().strip()[-1:] == "}")
+        self.address = json.loads(self.contact.read_text())["address"]
+
+    def start(self, role, *flags):
+        common = (*LOOPBACK, "--scheduler-file", self.contact)
+        return self.lab.spawn(f"distributed.cli.dask_{role}", *flags, *common, cwd=self.folder)
+
+    def add_worker(self):
+        self.start("worker", "--nthreads", 1, "--no-nanny")
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with open_lab(tmp_path_factory.mktemp("lab")) as lab:
+        yield Cluster(lab, tmp_path_factory.mktemp("cluster"))
+
+
+def test_a_cluster_that_loses_its_worker_gives_the_local_rows(cluster):
+    lab = cluster.lab
+    lab.finish(lab.start("--jobs", 1))
+    local = lab.result()
+    (lab.folder / "reports/store.sqlite").unlink()
+    lab.gate.touch()
+    run = lab.start("--scheduler", cluster.address)
+    victim = lab.held_worker()
+    # From here on no process can read the user's files.
+    for name in ("mine.py", "helper.py"):
+        (lab.folder / name).unlink()
+    os.kill(victim, signal.SIGKILL)
+    lab.gate.unlink()
+    cluster.add_worker()
+    lab.finish(run)
+    assert lab.result() == local
+
+
+def test_a_worker_keeps_no_data_and_no_module_of_an_earlier_run(cluster, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import functools, importlib, pathlib\n"
+        "@functools.cache\n"
+        "def read(): return int(pathlib.Path('data.txt').read_text())\n"
+        "def measure(n, r): return {'value': [read(), importlib.import_module('there').K]}"
+    )
+    measure = CodeLoader(tmp_path).load("mine.py:measure")
+    for data, constant, computed in ((1, 1, CELLS), (1, 1, 0), (2, 1, CELLS), (2, 22, CELLS)):
+        (cluster.folder / "data.txt").write_text(str(data))
+        (cluster.folder / "there.py").write_text(f"K = {constant}")
+        values, runner = collect(measure, tmp_path, scheduler=cluster.address)
+        assert (values, runner.computed) == ([[data, constant]] * CELLS, computed)
+
+
+def test_live_code_is_sent_or_the_run_is_refused(cluster, tmp_path, write_module, monkeypatch):
+    source = "SD = 1\ndef measure(n, r): return {'value': SD}"
+    (cluster.folder / "both.py").write_text(source)
+    write_module("both.py", source)
+    module = importlib.import_module("both")
+    module.SD = 30
+    with pytest.raises(InputError, match=r"both\.SD"):
+        collect(module.measure, tmp_path, scheduler=cluster.address)
+    monkeypatch.chdir(tmp_path)
+    assert collect(module.measure, tmp_path, scheduler=cluster.address)[0] == [30] * CELLS
+
+
+def test_a_lost_scheduler_is_a_clear_error(tmp_path):
+    with open_lab(tmp_path) as lab:
+        cluster = Cluster(lab, tmp_path)
+        with pytest.raises(InputError, match="lost the scheduler"):
+            collect(
+                lambda size, replicate: {"value": size},
+                tmp_path,
+                scheduler=cluster.address,
+                progress=lambda done, total: cluster.scheduler.kill(),
+            )
+
+
+def test_an_unreachable_scheduler_is_a_clear_error(tmp_path, monkeypatch):
+    monkeypatch.setattr(executors, "CONNECT_SECONDS", 0.2)
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
+        with pytest.raises(InputError, match=f"cannot reach a Dask scheduler at {address}"):
+            collect(max, tmp_path, scheduler=address)
