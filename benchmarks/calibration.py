@@ -1,64 +1,207 @@
-"""How often `fit_rate` is right on synthetic power laws, with and without a pilot's allocation.
+"""How often `fit_rate` and `fit_two_terms` are right, on synthetic curves of known truth.
 
-python benchmarks/calibration.py
+python benchmarks/calibration.py [intervals] [runs] [floors] [shapes] [allocation] [plane]
 """
+
+import sys
+from itertools import pairwise
 
 import numpy as np
 
 from htlcheck import fit_rate
 from htlcheck.rates.allocation import allocate
+from htlcheck.rates.plane import fit_two_terms
 
-TRIALS = 4000
+TRIALS = 1500
 SIZES = 64 * 2.0 ** np.arange(10)
 NOISES = {
     "chi-square 3": lambda rng, n: rng.chisquare(3, n.size),
     "chi-square 1": lambda rng, n: rng.chisquare(1, n.size),
     "lognormal, sigma 1": lambda rng, n: rng.lognormal(0, 1, n.size),
     "spread falling with n": lambda rng, n: rng.gamma(n**0.4 / 4) / n**0.4,
+    "counts, 37% zeros": lambda rng, n: rng.poisson(1, n.size),
+    "normal, 16% negative": lambda rng, n: rng.normal(1, 1, n.size),
 }
+EXPONENTS = [-0.25, -0.375, -0.5, -0.615, -1.0]
+#: Bands of the relative standard error of each size's mean.
+ERRORS = [0.003, 0.02, 0.05, 0.1, 0.3]
 
 
-def fits(noise, replicates, exponent):
-    rng, n = np.random.default_rng(0), np.repeat(SIZES, replicates)
-    return [fit_rate(n, n**exponent * NOISES[noise](rng, n), predicted=-0.5) for _ in range(TRIALS)]
+def trials(trial, *arguments, count=TRIALS):
+    rng = np.random.default_rng(0)
+    return [trial(rng, *arguments) for _ in range(count)]
 
 
-def coverage(found):
-    return np.mean([fit.ci[0] <= -0.5 <= fit.ci[1] for fit in found])
+def coverage(fits):
+    return np.mean([fit.ci[0] <= -0.5 <= fit.ci[1] for fit in fits])
 
 
-def violated(found):
-    return np.mean([fit.verdict == "violated" for fit in found])
+def violated(fits):
+    return np.mean([fit.verdict == "violated" for fit in fits])
 
 
-def allocated():
-    rng, noise = np.random.default_rng(0), NOISES["spread falling with n"]
-    found, costs = [], []
-    for _ in range(TRIALS):
-        pilot = noise(rng, np.repeat(SIZES, 8)).reshape(-1, 8)
-        plan = allocate(SIZES, pilot, SIZES, half_width=0.01, budget=1e12)
-        n = np.repeat(SIZES, plan.replicates)
-        found.append(fit_rate(n, n**-0.5 * noise(rng, n), predicted=-0.5))
-        costs.append(plan.cost + 8 * SIZES.sum())
-    widths = np.array([np.ptp(fit.ci) / 2 for fit in found])
+def passed(fits):
+    return np.mean([fit.verdict in ("matches", "within_bound") for fit in fits])
+
+
+def passed_on_average(fits):
+    """The share that would pass if the average slope alone were judged."""
+    return np.mean([fit.ci[1] <= fit.predicted + fit.tolerance for fit in fits])
+
+
+def power_law(rng, noise, replicates, exponent=-0.5):
+    n = np.repeat(SIZES, replicates)
+    return fit_rate(n, n**exponent * NOISES[noise](rng, n), predicted=-0.5)
+
+
+def intervals():
+    counts = {
+        "chi-square 3": (30, 5, 3, 1),
+        "counts, 37% zeros": (30,),
+        "normal, 16% negative": (30,),
+    }
+    for noise in NOISES:
+        for replicates in counts.get(noise, (30, 5)):
+            true = trials(power_law, noise, replicates)
+            shallow = trials(power_law, noise, replicates, -0.3, count=TRIALS // 3)
+            print(
+                f"{noise}, {replicates} replicates: coverage {coverage(true):.1%}, "
+                f"falsely violated {violated(true):.1%}, detected {violated(shallow):.0%}"
+            )
+
+
+def whole_curves(rng, lengths, labelled=True):
+    """Each run has a level and a random walk of its own, and reaches its first `length` sizes."""
+    run, place = np.nonzero(np.arange(len(SIZES)) < np.array(lengths)[:, None])
+    steps = rng.normal(0, 0.08, (len(lengths), len(SIZES)))
+    logs = rng.normal(0, 0.2, (len(lengths), 1)) + np.cumsum(steps - 0.08**2 / 2, axis=1)
+    risks = SIZES[place] ** -0.5 * np.exp(logs[run, place] + rng.normal(0, 0.05, run.size))
+    return fit_rate(SIZES[place], risks, runs=run if labelled else None, predicted=-0.5)
+
+
+def runs():
+    designs = {
+        "3 runs": [10] * 3,
+        "10 runs": [10] * 10,
+        "12 runs, of which 4 reach the last size": [10] * 4 + [7] * 4 + [4] * 4,
+        "20 runs, of which 3 pass the fifth size": [10] * 3 + [5] * 17,
+    }
+    for name, lengths in designs.items():
+        fits = trials(whole_curves, lengths)
+        unlabelled = trials(whole_curves, lengths, False, count=TRIALS // 3)
+        print(
+            f"{name}: coverage {coverage(fits):.1%} ({coverage(unlabelled):.0%} without labels), "
+            f"falsely violated {violated(fits):.1%}"
+        )
+
+
+def noisy_fit(rng, means, predicted, replicates, spread):
+    n = np.repeat(16 * 2.0 ** np.arange(len(means)), replicates)
+    noise = rng.gamma(spread**-2, spread**2, n.size)
+    return fit_rate(n, np.repeat(means, replicates) * noise, predicted=predicted)
+
+
+def floored(rng, u, exponent):
+    share = rng.uniform(0.5, 0.95)
+    return (1 - share) * u**exponent + share
+
+
+def one_power(rng, u, exponent):
+    return u**exponent
+
+
+def two_powers(rng, u, exponent):
+    """The faster term is the larger one over up to two thirds of the range."""
+    crossing = u[0] ** rng.uniform(1 / 3, 1)
+    return u**exponent * (1 + (u / crossing) ** -rng.choice([0.25, 0.5, 1, 2]))
+
+
+def random_design(rng, shape, errors, steeper):
+    predicted, replicates = rng.choice(EXPONENTS), rng.choice([1, 3, 5, 10, 30])
+    u = 2.0 ** np.arange(-rng.integers(4, 12), 1)
+    means = shape(rng, u, predicted * rng.choice(steeper))
+    spread = np.exp(rng.uniform(*np.log(errors))) * np.sqrt(replicates)
+    return noisy_fit(rng, means, predicted, replicates, spread)
+
+
+def floors():
+    for errors in pairwise(ERRORS):
+        cells = []
+        for steeper in ([1], [1.25, 1.6], [2, 3]):
+            fits = trials(random_design, floored, errors, steeper, count=1000)
+            cells.append(f"{passed(fits):.1%} ({passed_on_average(fits):.0%}) at {steeper}")
+        for shape in (one_power, two_powers):
+            fits = trials(random_design, shape, errors, [1, 1, 1.25, 2], count=1000)
+            cells.append(f"{shape.__name__} keeps {passed(fits) / passed_on_average(fits):.1%}")
+        print(f"Errors {errors}: floors pass {'; '.join(cells)}")
+
+
+def precise_fit(rng, shape):
+    doublings = np.arange(rng.integers(6, 10))
+    logs, predicted = shape(rng, doublings * np.log(2))
+    wiggle = rng.uniform(0.02, 0.05) * np.sin(
+        rng.uniform(0.5, np.pi) * doublings + rng.uniform(0, 7)
+    )
+    replicates, spread = rng.choice([4, 8, 16, 32]), rng.uniform(0.01, 0.1)
+    return noisy_fit(rng, np.exp(logs + wiggle), predicted, replicates, spread)
+
+
+def shapes():
+    curves = {
+        "A true rate": lambda rng, x: ((p := rng.choice(EXPONENTS)) * x, p),
+        "-0.8, then -0.6 over three doublings": lambda rng, x: (
+            -0.8 * x + 0.2 * np.maximum(x - x[-4], 0),
+            -0.8,
+        ),
+        "-1 against -0.5, then level over two doublings": lambda rng, x: (
+            -np.minimum(x, x[-3]),
+            -0.5,
+        ),
+        "-0.2 against -0.5, with a bend of 0.1": lambda rng, x: (
+            -0.15 * x - 0.05 * x**2 / x[-1],
+            -0.5,
+        ),
+    }
+    for name, shape in curves.items():
+        fits = trials(precise_fit, shape, count=1000)
+        print(f"{name}: passed {passed(fits):.1%}, violated {violated(fits):.1%}")
+
+
+def allocated(rng, noise):
+    pilot = NOISES[noise](rng, np.repeat(SIZES, 8)).reshape(-1, 8)
+    plan = allocate(SIZES, pilot, SIZES, half_width=0.01, budget=1e12)
+    return power_law(rng, noise, plan.replicates), plan.cost + 8 * SIZES.sum()
+
+
+def allocation():
+    noise = "spread falling with n"
+    fits, costs = zip(*trials(allocated, noise), strict=True)
+    widths = np.array([np.ptp(fit.ci) / 2 for fit in fits])
     replicates = round(np.mean(costs) / SIZES.sum())
-    equal = np.mean([np.ptp(fit.ci) / 2 for fit in fits("spread falling with n", replicates, -0.5)])
+    equal = np.mean([np.ptp(fit.ci) / 2 for fit in trials(power_law, noise, replicates, count=300)])
     print(
-        f"Allocated: coverage {coverage(found):.1%}; half-width "
-        f"{widths.mean():.4f}, within 0.01 in "
+        f"Allocated: coverage {coverage(fits):.1%}; half-width {widths.mean():.4f}, within 0.01 in "
         f"{np.mean(widths <= 0.01):.0%}. {replicates} equal replicates, at the same cost with the "
-        f"pilot, give {equal:.4f}, so they would cost "
-        f"{(equal / widths.mean()) ** 2:.1f}x to match it."
+        f"pilot, give {equal:.4f}, and would need {(equal / widths.mean()) ** 2:.1f}x the cost."
     )
 
 
+def noisy_plane(rng, replicates=8):
+    """Each target sample scales the auxiliary term alike at every n_so."""
+    n_so, n_ta, run = np.meshgrid(SIZES[::2], SIZES[:8:2] / 2, range(replicates), indexing="ij")
+    source, auxiliary = rng.lognormal(0, 0.3, n_so.shape), rng.lognormal(0, 0.3, n_so.shape[1:])
+    risks = n_so**-0.4 * source + 3 * n_ta**-0.7 * auxiliary
+    return fit_two_terms(n_so.ravel(), n_ta.ravel(), risks.ravel(), run.ravel())
+
+
+def plane():
+    fits = trials(noisy_plane, count=400)
+    for term, truth in (("source", -0.4), ("auxiliary", -0.7)):
+        low, high = np.transpose([getattr(fit, term).ci for fit in fits])
+        print(f"Plane, {term} exponent: coverage {np.mean((low <= truth) & (truth <= high)):.1%}")
+
+
 if __name__ == "__main__":
-    for noise in NOISES:
-        for replicates in (30, 5, 3, 1) if noise == "chi-square 3" else (30, 5):
-            true, shallow = fits(noise, replicates, -0.5), fits(noise, replicates, -0.3)
-            print(
-                f"{noise}, {replicates} replicates: coverage {coverage(true):.1%}, "
-                f"falsely violated {violated(true):.2%}, detected {violated(shallow):.1%}",
-                flush=True,
-            )
-    allocated()
+    for part in (intervals, runs, floors, shapes, allocation, plane):
+        if part.__name__ in sys.argv or len(sys.argv) == 1:
+            part()

@@ -60,7 +60,7 @@ class TextTable:
         width, line = len(self.header), 0
         totals: list[int] = []
         for line, cells in _lines(self.path, self.separator, self.header_line, strict=True):
-            is_comment = cells[0].startswith("#") and not any(cells[1:])
+            is_comment = cells[0].startswith(("#", "```")) and not any(cells[1:])
             if cells[:width] == self.header or is_comment:
                 continue
             if any(cells[width:]):
@@ -117,9 +117,11 @@ def open_table(path: str | Path, required: list[str]) -> TextTable:
 def _lines(path: Path, separator: str, start: int = 1, strict: bool = False) -> Iterator[Line]:
     """Quoting can only be `strict` once the separator is known, and below any title."""
     line = start
+    # Strict mode would refuse spaces after a closing quote, which aligned columns have.
+    padding = re.compile(rf'" +(?=[{separator.strip(" ")}\r\n]|$)')
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
-            text = islice(file, start - 1, None)
+            text = (padding.sub('"', each) for each in islice(file, start - 1, None))
             reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=strict)
             for cells in reader:
                 if strict and _hides_rows(cells, separator, is_header=line == start):

@@ -82,8 +82,8 @@ def run_rate(
         "exact_labels": exact_labels or None,
     }  # fmt: skip
     if isinstance(table, str | os.PathLike):
-        require_not_overwritten(table, out)
-        source = open_table(table, [name for name in (size, risk, group, run) if name])
+        require_not_overwritten(Path(table), out)
+        source = open_table(Path(table), [name for name in (size, risk, group, run) if name])
         command = command_line("rate", source.path, **options)
     else:
         source = frame_table(table)

@@ -7,9 +7,6 @@ from htlcheck.rates.trend import Trend
 from htlcheck.rates.verdict import log_advice
 from htlcheck.results import RateVerdict
 
-# Below this power, a log factor is no likelier a cause than any other small effect.
-NOTABLE_LOG_POWER = 0.15
-
 
 def cautions(trend: Trend, predicted: float | None, verdict: RateVerdict) -> list[str]:
     found = [_score(trend, predicted)]
@@ -20,13 +17,14 @@ def cautions(trend: Trend, predicted: float | None, verdict: RateVerdict) -> lis
 
 
 def _score(trend: Trend, predicted: float | None) -> str | None:
-    logs = trend.curve.values
-    growth_expected = predicted is not None and trend.limit.sign * predicted >= 0
-    like_accuracy = any(
-        np.all((np.log(top / 2) <= logs) & (logs <= np.log(top))) for top in (1, 100)
-    )
-    rises = trend.slope.value > 0 if like_accuracy else span(trend.slope)[0] > 0
-    if growth_expected or not rises or logs.max() > np.log(100) or trend.curve.log_sizes[-1] <= 0:
+    if predicted is not None and trend.limit.sign * predicted >= 0:
+        return None
+    low, high = np.exp([trend.curve.values.min(), trend.curve.values.max()])
+    like_accuracy = 0.5 <= low <= high <= 1 or 50 <= low <= high <= 100
+    # An error rises with a step size too.
+    may_be_score = 0.1 <= high <= 100 and trend.curve.log_sizes[-1] > 0
+    clearly_rises = span(trend.slope)[0] > 0
+    if not ((like_accuracy and trend.slope.value > 0) or (may_be_score and clearly_rises)):
         return None
     return (
         "The values rise where an error would fall. If they are a score, such as accuracy or R², "
@@ -55,10 +53,7 @@ def _steepness(trend: Trend, predicted: float) -> str | None:
 
 
 def _hidden_log(trend: Trend, predicted: float) -> str | None:
-    rate = trend.limit.sign * predicted
-    if span(trend.slope)[0] <= rate or span(trend.curvature)[1] >= 0:
-        return None
-    power = trend.log_power(rate)
-    if power is None or power < NOTABLE_LOG_POWER:
+    power = trend.log_power(trend.limit.sign * predicted)
+    if power is None or span(trend.curvature)[1] >= 0:
         return None
     return f"The interval excludes the exponent {predicted:g}. {log_advice(trend, power)}"

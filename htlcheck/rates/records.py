@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import stdtrit
 
 from htlcheck.rates.inference import RateFit, mean_intervals
 from htlcheck.rates.replicates import Replicates
-from htlcheck.rates.slopes import LogMeans, estimate
+from htlcheck.rates.slopes import LogMeans
 from htlcheck.results import Curve, Rate, Span
 
 Record = dict[str, Any]
@@ -63,8 +64,12 @@ def described_curve(sizes: ArrayLike, risks: ArrayLike) -> Curve:
 
 
 def _student_intervals(data: Replicates) -> list[Span | None]:
-    squares = np.bincount(data.places, (data.risks - data.means[data.places]) ** 2)
+    # hypot adds the squares without overflow.
+    roots = np.zeros(len(data.sizes))
+    np.hypot.at(roots, data.places, data.risks - data.means[data.places])
+    freedom = np.maximum(data.counts - 1, 1)
+    half_widths = stdtrit(freedom, 0.975) * roots / np.sqrt(freedom * data.counts)
     return [
-        estimate(float(mean), total / (count - 1) / count, count - 1).ci if count > 1 else None
-        for mean, total, count in zip(data.means, squares, data.counts, strict=True)
+        (mean - half, mean + half) if count > 1 else None
+        for mean, half, count in zip(data.means, half_widths, data.counts, strict=True)
     ]

@@ -14,7 +14,10 @@ from htlcheck.results import Estimate
 WIGGLE = 0.04
 # A floor counts once it is this share of the risk at the last size.
 FLOOR_SHARE = 0.5
-FLOOR_LEVEL = 0.9
+# A second, faster power bends a curve much as a floor does. This level keeps about 96% of the
+# passes on such curves where they are hardest to tell apart (benchmarks/calibration.py).
+FLOOR_LEVEL = 0.92
+# The tail is one more chance of a false "violated", so it must be surer than the average slope.
 SURE_LEVEL = 0.995
 
 
@@ -23,6 +26,8 @@ class Stretch:
     """The slope over the last `count` sizes."""
 
     count: int
+    #: The log of the ratio of its last size to its first.
+    length: float
     slope: Estimate
     #: Noise alone would hardly ever give this slope if the true one were below this.
     surely_above: float
@@ -40,7 +45,7 @@ class Tail:
         weights = np.concatenate([np.zeros(len(x) - count), centred / (centred @ centred)])
         slope = self._measure(weights, self.curve.values, WIGGLE, level)
         strict = self._measure(weights, self.curve.values, 0.0, SURE_LEVEL)
-        return Stretch(count, slope, min(span(slope)[0], span(strict)[0]))
+        return Stretch(count, float(np.ptp(centred)), slope, min(span(slope)[0], span(strict)[0]))
 
     def floor(self, predicted: float) -> float | None:
         """The level that the risk seems to settle at, if a floor explains it and the rate does not.
@@ -49,15 +54,15 @@ class Tail:
         faster one, which bends the same way.
         """
         y, (floored, level) = self.curve.values, self._floored
-        if predicted >= 0 or not self._prefers(floored, self.curve.polynomial(1)[1], WIGGLE):
+        if predicted >= 0 or not self._prefers(floored, self.curve.polynomial(1)[1], WIGGLE, 0.95):
             return None
         lawful = _sum_of_powers(self.curve.log_sizes, y, predicted, 0.0)[0]
-        return level if self._prefers(floored, lawful, 0.0) else None
+        return level if self._prefers(floored, lawful, 0.0, FLOOR_LEVEL) else None
 
-    def _prefers(self, first: Array, second: Array, wiggle: float) -> bool:
+    def _prefers(self, first: Array, second: Array, wiggle: float, level: float) -> bool:
         """Whether the means are nearer the first curve, and too far its way for the second."""
         way = first - second
-        moved = self._measure(way, self.curve.values - second, wiggle, FLOOR_LEVEL)
+        moved = self._measure(way, self.curve.values - second, wiggle, level)
         return span(moved)[0] > 0 and moved.value > way @ way / 2
 
     def _measure(self, weights: Array, values: Array, wiggle: float, level: float) -> Estimate:
@@ -86,7 +91,7 @@ class Tail:
         x, y = self.curve.log_sizes - self.curve.log_sizes.mean(), self.curve.values
         if len(x) == 3:
             return 0.0
-        corners = x[1 : -2 : 1 + len(x) // 32]
+        corners = x[-2 : 0 : -1 - len(x) // 32]
         columns = np.vstack([y, x**2, np.maximum(x - corners[:, None], 0)])
         columns -= columns.mean(axis=1, keepdims=True) + np.outer(columns @ x / (x @ x), x)
         residuals, bends = columns[0], columns[1:]

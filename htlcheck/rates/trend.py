@@ -14,6 +14,8 @@ TAIL_SHARE = 1 / 3
 # The tail's end is looked at too, more strictly, so that these looks add few false alarms.
 END_SHARES = (1 / 6, 0.0)
 END_LEVEL = 0.99
+# Outside these powers, a log factor is no likelier a cause of a gap than anything else.
+LOG_POWERS = (0.15, 5.0)
 
 
 @dataclass(frozen=True)
@@ -60,10 +62,10 @@ class Trend:
         return self._tail.stretch(TAIL_SHARE)
 
     @cached_property
-    def ends(self) -> list[Stretch]:
-        """Ever shorter stretches within the tail."""
-        stretches = [self._tail.stretch(share, END_LEVEL) for share in END_SHARES]
-        return [each for each in stretches if each.count < self.tail.count]
+    def stretches(self) -> list[Stretch]:
+        """The tail, and ever shorter stretches at its end."""
+        ends = (self._tail.stretch(share, END_LEVEL) for share in END_SHARES)
+        return [self.tail, *(each for each in ends if each.count < self.tail.count)]
 
     @cached_property
     def _tail(self) -> Tail:
@@ -82,14 +84,14 @@ class Trend:
     def log_power(self, predicted: float) -> float | None:
         """The power of the log that would close the gap to `predicted`, if its bend fits too."""
         x = self.curve.log_sizes
-        if x[0] <= 0:
+        if x[0] <= 0 or span(self.slope)[0] <= predicted:
             return None
         logs, centred = np.log(x), x - x.mean()
         power = (self.slope.value - predicted) * (centred @ centred) / (centred @ logs)
         rest = _curvature(self.curve.less(power * logs))
         low, high = span(rest)
         fits = low <= 0 <= high or abs(rest.value) < abs(self.curvature.value)
-        return float(power) if fits else None
+        return float(power) if fits and LOG_POWERS[0] <= power <= LOG_POWERS[1] else None
 
     def shown(self, estimate: Estimate) -> Estimate:
         """A slope against the size itself."""

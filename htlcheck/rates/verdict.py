@@ -9,6 +9,8 @@ from htlcheck.rates.trend import LIMITS, Trend
 from htlcheck.results import RateVerdict
 
 Judgement = tuple[RateVerdict, str]
+# One doubling of the size, give or take rounding, is too little to condemn a rate.
+LEAST_LENGTH = math.log(2.2)
 
 
 def judge(trend: Trend, predicted: float | None, tolerance: float) -> Judgement:
@@ -59,7 +61,9 @@ class _Case:
         # The bend excuses the slope if, kept up over half the range again, it would reach the rate.
         in_reach = min(trend.slope.value + trend.curvature.value, trend.tail.slope.value)
         steepening = trend.steepening(self.predicted, self.tolerance)
-        if (steepening and in_reach <= self.worst) or self._meets(trend.tail):
+        # As after a double descent. Half the tolerance keeps noise from granting this often.
+        on_rate = max(s.slope.value for s in trend.stretches) <= self.predicted + self.tolerance / 2
+        if (steepening and in_reach <= self.worst) or on_rate:
             return "inconclusive", (
                 f"{_slope_is(trend)}, shallower than {predicted}, but the curve is still "
                 f"steepening; {trend.limit.further} sizes would settle it.{self._log_hint()}"
@@ -72,16 +76,15 @@ class _Case:
     def _objection(self) -> Judgement | None:
         """What the tail has against a pass, whatever the average slope."""
         trend, predicted = self.trend, self._show(self.predicted)
-        stretches = [trend.tail, *trend.ends]
-        recovers = self._meets(stretches[-1])
-        for stretch in stretches:
-            # One step alone is too little to condemn a rate.
-            if stretch.count > 2 and stretch.surely_above > self.worst and not recovers:
+        recovers = span(trend.stretches[-1].slope)[1] <= self.worst
+        for stretch in trend.stretches:
+            is_long = stretch.length > LEAST_LENGTH
+            if is_long and stretch.surely_above > self.worst and not recovers:
                 return "violated", (
                     f"{self._tail_is(stretch)}, shallower than {predicted} by more than "
                     f"{self.tolerance:g}: the rate fails over these sizes.{self._floor_hint()}"
                 )
-        for stretch in stretches:
+        for stretch in trend.stretches:
             if stretch.slope.value > self.worst and span(stretch.slope)[0] > self.predicted:
                 return "inconclusive", (
                     f"{self._tail_is(stretch)}, shallower than {predicted}; more replicates or "
@@ -121,15 +124,12 @@ class _Case:
             f"{predicted}.{aside}"
         )
 
-    def _meets(self, stretch: Stretch) -> bool:
-        return span(stretch.slope)[1] <= self.worst
-
     def _tail_is(self, stretch: Stretch) -> str:
         if self.predicted >= 0:
             state = "grows faster"
         elif span(stretch.slope)[0] > 0:
             state = "rises"
-        elif stretch.slope.value > self.predicted / 2:
+        elif self._levels_off():
             state = "levels off, as if it had stopped falling"
         else:
             state = "falls more slowly"
@@ -139,19 +139,19 @@ class _Case:
             f"{self._show(stretch.slope.value)}"
         )
 
+    def _levels_off(self) -> bool:
+        """Whether the risk ends at less than half the predicted rate, without rising again."""
+        tail, end = self.trend.tail.slope, self.trend.stretches[-1].slope
+        nears_floor = self.trend.floor(self.predicted) is not None
+        slow = (max(tail.value, end.value) if nears_floor else tail.value) > self.predicted / 2
+        return self.predicted < 0 and slow and span(tail)[0] <= 0
+
     def _floor_hint(self) -> str:
-        tail = self.trend.tail.slope
-        is_level = self.predicted / 2 < tail.value and span(tail)[0] <= 0
-        if self.predicted >= 0 or not is_level:
-            return ""
-        return _floor_advice(self.trend.floor(self.predicted))
+        return _floor_advice(self.trend.floor(self.predicted)) if self._levels_off() else ""
 
     def _log_hint(self) -> str:
-        if span(self.trend.slope)[0] <= self.predicted:
-            return ""
-        if (power := self.trend.log_power(self.predicted)) is None:
-            return ""
-        return f" {log_advice(self.trend, power)}"
+        power = self.trend.log_power(self.predicted)
+        return "" if power is None else f" {log_advice(self.trend, power)}"
 
     def _show(self, slope: float) -> str:
         return f"{self.trend.limit.sign * slope:.3f}"

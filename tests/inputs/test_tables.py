@@ -89,6 +89,8 @@ def test_a_stray_quote_is_an_error_that_names_its_line(tmp_path, text, line):
     [
         NOTED.format('"two\nlines, or so"', '"a ""word"""', 'a 5" disk'),
         NOTED.format('"try\n2 of 3"', "", "").replace("mean error", '"mean\nerror"'),
+        NOTED.format('"x"  ', '"y"', '"z" ').replace("a,", '"a"  , '),
+        f"```csv\n{CLEAN}```\n",
         '"Results" of a run\n' + CLEAN,
         '"method";"n";"mean error"\n"a";250;0.5\n"a";1000;0.25\n"a";4000;0.125\n',
     ],
@@ -102,6 +104,7 @@ def test_the_decimal_option_settles_ambiguity(tmp_path):
     assert [read(tmp_path, text, mark)["a"][0][0] for mark in ".,"] == [1000, 1]
 
 
+@pytest.mark.slow
 def test_the_command_gives_verdicts_and_spares_its_input(cli, tmp_path):
     (tmp_path / "replicates.csv").write_text(CLEAN)
     command = ("rate", "replicates.csv", "--size", "n", "--risk", "mean error")

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 from htlcheck import InputError, assert_rate, fit_rate, slope_difference
 from htlcheck.rates.allocation import allocate
@@ -52,11 +53,30 @@ def test_a_known_log_factor_is_divided_out():
 
 
 @pytest.mark.parametrize("bad", [0, -1, np.nan, np.inf])
-def test_a_bad_risk_names_its_size(bad):
+def test_a_bad_mean_names_its_size(bad):
     n, risks = power_law(-0.5)
     risks[n == 512] = bad
     with pytest.raises(InputError, match="size 512"):
         fit_rate(n, risks)
+
+
+@pytest.mark.parametrize(
+    ("risks", "options", "message"),
+    [
+        (np.ones((3, 10)), {}, "one row for each size"),
+        (-np.ones((10, 3)), {}, "change their sign"),
+        (SIZES + 1j, {}, "real numbers"),
+        (1 / SIZES, {"runs": [1, 2]}, "one label for each of the 10"),
+        (1 / SIZES, {"runs": [1] * 9 + [None]}, "missing"),
+        (1 / SIZES, {"floor": 0.001}, "size 1024 .* not above the floor"),
+        (1 / SIZES, {"floor": np.nan}, "floor must be"),
+        (1 / SIZES, {"limit": "0"}, "unknown limit"),
+        (1 / SIZES, {"limit": "zero", "log_power": 1}, "sizes below 1"),
+    ],
+)
+def test_bad_arguments_are_named(risks, options, message):
+    with pytest.raises(InputError, match=message):
+        fit_rate(SIZES, risks, **options)
 
 
 @pytest.mark.slow
@@ -69,6 +89,7 @@ def test_coverage_and_false_alarms(replicates):
     assert np.mean([fit.verdict == "violated" for fit in fits]) <= 0.01
 
 
+@pytest.mark.slow
 def test_detection_of_a_shallow_exponent():
     verdicts = [
         fit_rate(*power_law(-0.3, seed=seed), predicted=-0.5).verdict for seed in range(200)
@@ -109,7 +130,27 @@ def test_a_hump_that_has_begun_to_fall_is_still_steepening():
     assert fit_rate(n, noise * n / (n + 3000) ** 1.5, predicted=-0.5).steepening
 
 
-def test_a_positive_exponent_is_queried(cli, tmp_path):
-    (tmp_path / "t.csv").write_text("n,e\n10,1\n100,0.5\n1000,0.26\n10000,0.125\n")
-    output = cli("rate", "t.csv", "--size", "n", "--risk", "e", "--predicted", "0.5").output
-    assert "Did you mean -0.5?" in " ".join(output.split())
+@pytest.mark.parametrize("row", [[0] * 8, [0] * 7 + [1], [-1, 1] * 4, [-2, -1] * 4])
+def test_allocation_takes_a_pilot_without_a_clear_mean_to_be_very_noisy(row):
+    pilot = np.random.default_rng(0).chisquare(10, (10, 8))
+    usual = allocate(SIZES, pilot, SIZES, half_width=0.05, budget=1e12)
+    pilot[-1] = row
+    wary = allocate(SIZES, pilot, SIZES, half_width=0.05, budget=1e12)
+    assert 2 * usual.replicates[-1] < wary.replicates[-1] < 100 * usual.replicates[-1]
+
+
+def test_assert_rate_passes_its_options_on_and_shows_warnings():
+    h = np.repeat(1 / SIZES, 2)
+    options = {"limit": "zero", "floor": 0.5, "runs": [0, 1] * 10}
+    fit = assert_rate(h, 0.5 + h * np.tile([1, 3], 10), 1, expected="matches", **options)
+    assert fit.ci == pytest.approx((1, 1))
+    with pytest.warns(UserWarning, match="too steep"):
+        assert_rate(SIZES, SIZES**-9, -1)
+    with pytest.raises(AssertionError, match="Warning: The values rise"):
+        assert_rate(SIZES, 0.9 - SIZES**-0.5, -0.5)
+
+
+def test_a_fit_draws_its_means():
+    fit, ax = fit_rate(*power_law(-0.5), predicted=-0.5), Figure().subplots()
+    assert fit.plot(ax) is ax and ax.get_xscale() == "log"
+    assert any(np.array_equal(line.get_ydata(), fit.means) for line in ax.lines)
