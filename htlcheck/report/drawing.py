@@ -5,6 +5,7 @@ import math
 import re
 import warnings
 from functools import singledispatch
+from itertools import cycle
 from typing import Any
 
 import matplotlib.style
@@ -12,7 +13,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
 
 from htlcheck.report.ticks import MOST_TICKS, size_labels, tick_logarithmically, typeset
 from htlcheck.results import BoxPanel, HeatPanel, LinePanel, Series
@@ -37,9 +37,8 @@ COLOURS = (
 # In grey, these tell the series apart. Plain dashes are kept for predictions and bounds.
 MARKERS = "os^DvPX<>*"
 DASHES = ("-", (0, (1, 1)), (0, (5, 1, 1, 1)), (0, (5, 1, 1, 1, 1, 1)), (0, (9, 1.5)))
-HATCHES = ("", "/////", ".....", "\\\\\\\\\\", "xxxxx", "-----", "|||||")
-#: In inches: a column of a two-column paper, and the height without the legend.
-WIDTH, HEIGHT, LEGEND_LINE = 3.25, 2.3, 0.145
+#: In inches: a column of a two-column paper, the height without the legend, and two line heights.
+WIDTH, HEIGHT, LEGEND_LINE, BOX_LINE = 3.25, 2.3, 0.145, 0.115
 #: The characters that fit on a line of the legend, and those that a symbol takes up.
 LEGEND_CHARACTERS, SYMBOL_CHARACTERS = 68, 9
 STYLE: Any = {
@@ -56,7 +55,6 @@ STYLE: Any = {
     "axes.titlelocation": "left",
     # Given, so that Matplotlib does not lay out the ticks again to place the title.
     "axes.titley": 1.0,
-    "hatch.linewidth": 0.4,
     "xtick.labelsize": 8,
     "ytick.labelsize": 8,
     "legend.frameon": False,
@@ -73,10 +71,11 @@ def draw(position: int, panel: Panel, export: bool) -> tuple[int, bytes, bytes]:
     with matplotlib.style.context(STYLE, after_reset=True), warnings.catch_warnings():
         # The browser draws the SVG's text with its own fonts.
         warnings.filterwarnings("ignore", message="Glyph .* missing")
-        figure = Figure(figsize=(WIDTH, HEIGHT))
+        height = _height(panel)
+        figure = Figure(figsize=(WIDTH, height))
         below = _legend_below(figure, draw_on(figure.subplots(), panel))
-        figure.set_figheight(HEIGHT + below)
-        figure.tight_layout(pad=0.4, rect=(0, below / (HEIGHT + below), 1, 1))
+        figure.set_figheight(height + below)
+        figure.tight_layout(pad=0.4, rect=(0, below / (height + below), 1, 1))
         # Laid out once; otherwise each save would draw the figure twice.
         figure.set_layout_engine(None)
         svg, pdf = io.BytesIO(), io.BytesIO()
@@ -89,11 +88,15 @@ def draw(position: int, panel: Panel, export: bool) -> tuple[int, bytes, bytes]:
 
 
 def draw_on(axes: Axes, panel: Panel) -> Legend:
-    legend = _draw_data(panel, axes)
     axes.set_title(typeset(panel.title))
     axes.set_xlabel(typeset(panel.x_label))
     axes.set_ylabel(typeset(panel.y_label, 36))
-    return legend
+    return _draw_data(panel, axes)
+
+
+def _height(panel: Panel) -> float:
+    rows = len(panel.groups) * (len(panel.boxes) + 1) if isinstance(panel, BoxPanel) else 0
+    return max(HEIGHT, 0.5 + BOX_LINE * rows)
 
 
 def _legend_below(figure: Figure, legend: Legend) -> float:
@@ -171,31 +174,35 @@ def _series(axes: Axes, series: Series, index: int) -> Any:
 
 @_draw_data.register
 def _boxes(panel: BoxPanel, axes: Axes) -> Legend:
-    legend = {}
-    width = 0.8 / len(panel.boxes)
-    for k, box in enumerate(panel.boxes):
-        look: dict[str, Any] = {
-            "facecolor": (COLOURS[k % len(COLOURS)], 0.55),
-            "edgecolor": "black",
-            "hatch": HATCHES[k % len(HATCHES)],
-            "linewidth": 0.4,
-        }
-        axes.boxplot(
-            box.values,
-            positions=np.arange(len(box.values)) - 0.4 + width * (k + 0.5),
-            widths=0.8 * width,
+    """The boxes lie one under another, each beside its name, and each group has a heading."""
+    names: list[str] = []
+    for g, group in enumerate(panel.groups):
+        if panel.groups[1:]:
+            names.append(f"{panel.x_label} = {group}")
+            axes.axhline(len(names) - 1, color="#bbbbbb", linewidth=0.5)
+        drawn = axes.boxplot(
+            [box.values[g] for box in panel.boxes],
+            positions=len(names) + np.arange(len(panel.boxes)),
+            orientation="horizontal",
+            widths=0.65,
             patch_artist=True,
             manage_ticks=False,
             showfliers=False,
-            boxprops=look,
+            showcaps=False,
+            boxprops={"linewidth": 0.4},
             medianprops={"color": "black"},
             whiskerprops={"linewidth": 0.5},
-            capprops={"linewidth": 0.5},
         )
-        legend[typeset(box.label)] = Patch(**look)
-    width_of_label = max(8, 60 // len(panel.groups))
-    axes.set_xticks(range(len(panel.groups)), [typeset(g, width_of_label) for g in panel.groups])
-    return legend
+        for patch, colour in zip(drawn["boxes"], cycle(COLOURS)):
+            patch.set_facecolor((colour, 0.5))
+        names += [box.label for box in panel.boxes]
+    axes.set_yticks(range(len(names)), [typeset(name, 30) for name in names])
+    if panel.groups[1:]:
+        for heading in axes.get_yticklabels()[:: len(panel.boxes) + 1]:
+            heading.set_fontweight("bold")
+    axes.tick_params("y", length=0)
+    axes.set(ylim=(len(names) - 0.3, -0.7), xlabel=typeset(panel.y_label, 36), ylabel="")
+    return {}
 
 
 @_draw_data.register

@@ -23,7 +23,8 @@ _WIDTHS = {
 
 def latex_table(table: Table) -> str:
     """A long table is several tabulars, each with the header."""
-    columns = list(zip(table.header, *table.rows, strict=True))
+    rows = [[c.replace("-", "−") if _NUMERIC.fullmatch(c) else c for c in r] for r in table.rows]
+    columns = list(zip(table.header, *rows, strict=True))
     natural = [GAP + max(map(_width, column)) for column in columns]
     unbroken = [GAP + max(map(_widest_word, column)) for column in columns]
     for_wrapping = "footnotesize" if sum(unbroken) < 60 else "scriptsize"
@@ -50,7 +51,7 @@ def latex_table(table: Table) -> str:
         f"% {latex_text(table.caption)}",
         rf"\begingroup\{size}\setlength{{\tabcolsep}}{{4pt}}\noindent",
     ]
-    for k, page in enumerate(_pages(table.rows, widths)):
+    for k, page in enumerate(_pages(rows, widths)):
         lines += [r"\par\medskip\noindent"] * (k > 0)
         lines += [rf"\begin{{tabular}}{{{layout}}}", r"\toprule", line(table.header), r"\midrule"]
         lines += [between.join(map(line, page)), r"\bottomrule", r"\end{tabular}"]

@@ -31,7 +31,7 @@ TOPICS = {
         ),
     ),
     "Du, Theorem 1": Topic(
-        "Does a stable second stage contain the source's error?",
+        "Does stability keep the source's error in check?",
         theorem=("error-decomposition",),
         unchecked=(_PROOF,),
     ),

@@ -42,14 +42,16 @@ def size_labels(sizes: Sequence[float]) -> list[str]:
 
 
 def tick_logarithmically(axis: Axis, sizes: Sequence[float] = ()) -> None:
-    """At the sizes, if they are spread evenly enough for their labels to stay apart."""
+    """At the sizes, if their labels are short and the sizes far enough apart."""
     axis.set_minor_locator(NullLocator())
     low, high = sorted(axis.get_view_interval())
     ticks = list(sizes[:: 1 + (len(sizes) - 1) // MOST_TICKS]) if sizes else []
     gaps = [math.log(n / m) for m, n in pairwise(ticks)]
-    if ticks and min(gaps, default=math.inf) > 0.09 * math.log(high / low):
-        axis.set_ticks(ticks, size_labels(ticks))
-        return
+    if ticks and min(gaps, default=math.inf) > 0.12 * math.log(high / low):
+        labels = size_labels(ticks)
+        if not any("cdot" in label for label in labels):
+            axis.set_ticks(ticks, labels)
+            return
     subs = next((each for ratio, each in LOG_TICKS if high / low >= ratio), None)
     axis.set_major_locator(LogLocator(subs=subs, numticks=8) if subs else MaxNLocator(5))
     axis.set_major_formatter(FuncFormatter(lambda value, _: _labelled(value, low, high)))

@@ -148,7 +148,7 @@ def test_a_users_rc_params_change_nothing():
 def test_every_kind_of_record_is_drawn_with_one_file_for_each_panel():
     axes = {"x_label": "across", "y_label": "up"}
     heat = HeatPanel(x=[1, 2], y=[4, 8], values=[[4, 3], [2, 1]], value_label="heat", **axes)
-    boxes = BoxPanel(boxes=[Boxes(label="_box", values=[[1, 2, 3]])], groups=["$"], **axes)
+    boxes = BoxPanel(boxes=[Boxes(label="_box", values=[[1, 2], [3]])], groups=["$", "2"], **axes)
     section = Section(title="More", figures=[Figure(name="two", caption="", panels=[heat, boxes])])
     of_claim = Figure(name="two-2", caption="", panels=[risk_panel([rate()])])
     files = rendered(
@@ -163,7 +163,9 @@ def test_every_kind_of_record_is_drawn_with_one_file_for_each_panel():
     assert {name for name in files if name.startswith("figures/")} == {
         f"figures/{stem}.pdf" for stem in ("s-one-size", "s-signs", "two", "two-2", "two-2_")
     }
-    assert {"heat", "_box", "$", "gain"} <= set().union(*figure_texts(files["index.html"].decode()))
+    assert {"heat", "_box", "across = $", "gain"} <= set().union(
+        *figure_texts(files["index.html"].decode())
+    )
 
 
 def test_curves_that_older_reports_kept_in_evidence_become_figures():
