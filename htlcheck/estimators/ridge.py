@@ -207,7 +207,10 @@ class KernelRidgeCV(_Ridge):
         X, n = given.X, len(given.X)
         kernel = require_kernel(self.kernel, X)
         require_dense_memory(n, 4)
-        self.gammas_ = self._gamma_grid(given.without_zero_weights().X, kernel.metric)
+        if self.gamma is None:
+            self.gammas_ = default_gammas(given.without_zero_weights().X, kernel.metric)
+        else:
+            self.gammas_ = positive_grid("gamma", self.gamma)
         sample = self._centred(given)
         intercepts = sample.mean_of_others() if self.center else np.zeros_like(sample.Y)
         rows: list[Array] = []
@@ -237,13 +240,12 @@ class KernelRidgeCV(_Ridge):
         self.loo_errors_ = np.array(rows)
         return self
 
-    def _gamma_grid(self, X: Array, metric: str | None) -> Array:
-        if self.gamma is not None:
-            return positive_grid("gamma", self.gamma)
-        if metric is None:
-            return np.ones(1)
-        distances = pdist(X[:: max(1, len(X) // 500)], metric)
-        distances = distances[distances > 0]
-        # Few dimensions leave room for detail far finer than the typical distance.
-        finer = [256.0, 1024.0] if X.shape[1] <= 2 else []
-        return np.append(RELATIVE_GAMMAS, finer) / (np.median(distances) if distances.size else 1)
+
+def default_gammas(X: Array, metric: str | None) -> Array:
+    if metric is None:
+        return np.ones(1)
+    distances = pdist(X[:: max(1, len(X) // 500)], metric)
+    distances = distances[distances > 0]
+    # Few dimensions leave room for detail far finer than the typical distance.
+    finer = [256.0, 1024.0] if X.shape[1] <= 2 else []
+    return np.append(RELATIVE_GAMMAS, finer) / (np.median(distances) if distances.size else 1)

@@ -1,5 +1,6 @@
 """Kernel smoothing (Du, section 2.2), with a given or a cross-validated bandwidth."""
 
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -184,13 +185,10 @@ class KernelSmootherCV(_Smoother):
         sample = training_sample(self, X, y, sample_weight, rows=2)
         grid = self.bandwidths
         if grid is None:
-            grid = _default_bandwidths(sample.without_zero_weights().X)
+            grid = default_bandwidths(sample.without_zero_weights().X)
         self.bandwidths_ = positive_grid("bandwidths", grid)
-        leave_one_out = leave_one_out_on_line if sample.X.shape[1] == 1 else leave_one_out_in_space
-        mean_of_others = sample.mean_of_others()
         errors: list[float] = []
-        for k, means in enumerate(leave_one_out(sample, self.bandwidths_, self._kernel())):
-            predictions = np.where(np.isnan(means), mean_of_others, means)
+        for k, predictions in enumerate(loo_predictions(sample, self.bandwidths_, self._kernel())):
             error = float(sample.mean_square(predictions - sample.Y, scored))
             if not errors or error < min(errors):
                 self.bandwidth_ = float(self.bandwidths_[k])
@@ -206,7 +204,15 @@ class KernelSmootherCV(_Smoother):
         return tags
 
 
-def _default_bandwidths(X: Array) -> Array:
+def loo_predictions(sample: Sample, bandwidths: Array, kernel: SmoothingKernel) -> Iterator[Array]:
+    """For each bandwidth, each row's labels as predicted from the other rows."""
+    leave_one_out = leave_one_out_on_line if sample.X.shape[1] == 1 else leave_one_out_in_space
+    mean_of_others = sample.mean_of_others()
+    for means in leave_one_out(sample, bandwidths, kernel):
+        yield np.where(np.isnan(means), mean_of_others, means)
+
+
+def default_bandwidths(X: Array) -> Array:
     n, d = X.shape
     sample = X[np.argsort(X[:, 0], kind="stable")[:: max(1, n // 500)]]
     distances = pdist(sample)
