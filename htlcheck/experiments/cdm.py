@@ -1,4 +1,9 @@
-"""Conditional distribution matching (CDM), after Wang and Schneider, NeurIPS 2014.
+"""Conditional distribution matching (CDM), in the form that moves the labels only.
+
+Du's CDM is that of Wang and Schneider, "Flexible Transfer Learning under Support and Model Shift"
+(2014), which moves the inputs too. This one leaves the inputs where they are, and so is nearer to
+Wang, Huang and Schneider, "Active Transfer Learning under Model Shift" (2014). Neither paper was
+at hand.
 
 The source's labels are moved to z = y·w(X) + b(X), with smooth w and b, to minimise
 
@@ -8,7 +13,7 @@ where Û[y | X] = ψ(y)(L + nρI)⁻¹φ(X)ᵀ is the empirical conditional embe
 on inputs and labels. Kernel ridge is then fitted to both samples.
 """
 
-from itertools import product
+from functools import partial
 
 import numpy as np
 from scipy.optimize import minimize
@@ -16,7 +21,7 @@ from scipy.spatial.distance import pdist
 from sklearn.model_selection import KFold
 
 from htlcheck.arrays import Array
-from htlcheck.estimators.ridge import KernelRidge, KernelRidgeCV
+from htlcheck.estimators.ridge import KernelRidge
 from htlcheck.estimators.ridge_kernels import kernel_matrix
 
 EMBEDDING_RIDGE = 1e-3
@@ -74,20 +79,28 @@ class Matching:
         return self.centre + self.unit * self.moved(found.x)[0]
 
 
-def fit_cdm(X_source: Array, y_source: Array, X: Array, y: Array) -> KernelRidgeCV:
-    """The penalty is chosen by K-fold, and the ridge by leave-one-out, on the target's rows."""
+def moved_labels(
+    X_source: Array, y_source: Array, X: Array, y: Array, penalties: tuple[float, ...] = PENALTIES
+) -> Array:
+    """The source's labels, matched to the target's under the best of `penalties` by K-fold."""
     distances = pdist(np.vstack([X_source[: len(X)], X]), "sqeuclidean")
     matching = Matching(X_source, y_source, 1 / (np.median(distances) or 1.0))
-    errors = dict.fromkeys(PENALTIES, 0.0)
-    for (train, held), penalty in product(KFold(FOLDS).split(X), PENALTIES):
+    penalty = penalties[0]
+    if len(penalties) > 1:
+        penalty = min(penalties, key=partial(_validation_error, matching, X, y))
+    matching.set_target(X, y)
+    return matching.matched_labels(penalty)
+
+
+def _validation_error(matching: Matching, X: Array, y: Array, penalty: float) -> float:
+    error = 0.0
+    for train, held in KFold(FOLDS).split(X):
         matching.set_target(X[train], y[train])
         labels = np.append(y[train], matching.matched_labels(penalty))
         ridge = KernelRidge(EMBEDDING_RIDGE, gamma=matching.gamma, center=True)
-        ridge.fit(np.vstack([X[train], X_source]), labels)
-        errors[penalty] += float(np.sum((ridge.predict(X[held]) - y[held]) ** 2))
-    matching.set_target(X, y)
-    labels = np.append(y, matching.matched_labels(min(errors, key=errors.__getitem__)))
-    return KernelRidgeCV(center=True).fit(np.vstack([X, X_source]), labels, scored=slice(len(y)))
+        ridge.fit(np.vstack([X[train], matching.X_source]), labels)
+        error += float(np.sum((ridge.predict(X[held]) - y[held]) ** 2))
+    return error
 
 
 def _regularised_inverse(L: Array) -> Array:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import median_high
 from typing import Any
 
@@ -17,6 +18,7 @@ from htlcheck.experiments.methods import (
     SELECTOR,
     TARGET_ONLY,
     TRANSFER,
+    Protocol,
     Source,
     fit_methods,
     held_out_errors,
@@ -36,6 +38,8 @@ TEST_SHARE = 0.2
 MOST_TRAINING, QUICK_TRAINING, FEWEST_TRAINING = 400, 120, 8
 OVERLAP = TEST_SHARE / (1 - TEST_SHARE)
 WITH, WITHOUT = "Tuned transfer", "Tuned target-only"
+# CDM and Combined have no part in the answer, and on Du's protocol would take most of the time.
+PROTOCOL = Protocol(pooled_rows=160, cdm_penalties=(0.3,), free_slope=True)
 VERBS: dict[Finding, str] = {
     "helps": "helps",
     "hurts": "hurts",
@@ -50,23 +54,26 @@ class ComparisonTrial:
     y: Array
     seed: int
 
+    @cached_property
+    def _source_values(self) -> Array:
+        return self.source.models["KRR"].predict(self.X)
+
     def __call__(self, size: int, replicate: int) -> dict[str, Any]:
         # One split for all sizes, so that a learning curve is that of one growing sample.
         order = stream(self.seed, 0, replicate, "split").permutation(len(self.y))
         test, train = order[-round(TEST_SHARE * len(order)) :], order[:size]
-        fits = fit_methods(self.source, self.X[train], self.y[train], free_slope=True)
+        fits = fit_methods(self.source, self.X[train], self.y[train], PROTOCOL)
         errors = held_out_errors(fits, self.X[test], self.y[test])
         # Chosen on the training rows. Taking the best test error would favour the larger family.
         transfer, alone = (min(f, key=lambda m: fits[m].loo_error) for f in (TRANSFER, TARGET_ONLY))
-        a = self.source.models["KRR"].predict(self.X)
         return {
             **errors,
             WITH: errors[transfer],
             WITHOUT: errors[alone],
             "chosen": transfer,
-            "alpha": fits[transfer].model.transformation_.alpha,
-            "source_low": float(a.min()),
-            "source_high": float(a.max()),
+            "alpha": fits[transfer].transformation.alpha,
+            "source_low": float(self._source_values.min()),
+            "source_high": float(self._source_values.max()),
         }
 
 
@@ -87,7 +94,7 @@ def comparison_experiment(
     )
     return summary.Experiment(
         f"Does transfer help to predict {target}?",
-        [Workload("compare", trial, cells, lambda n: 1 + n / 80)],
+        [Workload("compare", trial, cells, lambda n: 0.04 + (n / 400) ** 2)],
         lambda rows: _summarise(rows[0], sizes, features),
         features.notes + [capped] * (largest < available),
     )

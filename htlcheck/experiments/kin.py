@@ -40,8 +40,9 @@ class KinTrial:
     def __call__(self, size: int, replicate: int) -> dict[str, Any]:
         of_source, of_training, of_test = self.split(size, replicate)
         source, train, test = self.source[of_source], self.target[of_training], self.target[of_test]
-        fits = fit_methods(Source(source[:, 1:], source[:, 0]), train[:, 1:], train[:, 0])
-        empty = fits["Only Source KS"].model.count_empty_windows(test[:, 1:]) / len(test)
+        sample = Source(source[:, 1:], source[:, 0])
+        fits = fit_methods(sample, train[:, 1:], train[:, 0])
+        empty = sample.models["KS"].count_empty_windows(test[:, 1:]) / len(test)
         return {**held_out_errors(fits, test[:, 1:], test[:, 0]), "empty_source_windows": empty}
 
 
@@ -98,6 +99,8 @@ def _summarise(rows: list[Row], variance: float) -> summary.Summary:
             f"{summary.by_size(rows, 'empty_source_windows').mean():.1%} of the test rows, where "
             "it predicts its mean. With such a constant source, Offset KS and Scale KS equal Only "
             "Target KS. The paper does not say what its smoother does in an empty window.",
+            "Our CDM moves the source's labels but not its inputs. The paper's, by Wang and "
+            "Schneider, moves both, which may matter here, where the supports differ fivefold.",
         ],
         figures=[
             Figure(

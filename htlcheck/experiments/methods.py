@@ -1,21 +1,21 @@
 """The methods of Du, section 6, under the paper's names. Nothing here sees a test set."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from sklearn.model_selection import KFold
 
 from htlcheck.arrays import Array
 from htlcheck.estimators.ridge import KernelRidgeCV
-from htlcheck.estimators.selection import TransferSelector
 from htlcheck.estimators.smoother import KernelSmootherCV
-from htlcheck.estimators.transfer import TransferRegressor
-from htlcheck.experiments.cdm import fit_cdm
-from htlcheck.transformations.base import Transformation
+from htlcheck.experiments import cdm
+from htlcheck.experiments.columnwise import ColumnwiseRidge, ColumnwiseSmoother
 from htlcheck.transformations.builtin import NonTransfer, Offset, Scale
 
-STAGES = ("KS", "KRR")
+STAGES = {"KS": ColumnwiseSmoother, "KRR": ColumnwiseRidge}
 SELECTOR = "TransferSelector"
 TARGET_ONLY = [f"Only Target {stage}" for stage in STAGES]
 TRANSFER = [f"{family} {stage}" for family in ("Offset", "Scale") for stage in STAGES]
@@ -27,12 +27,24 @@ COUNTERPARTS = {**{m: f"Only Target {m.split()[1]}" for m in TRANSFER}, SELECTOR
 OFFSET_ALPHAS = (0.25, 0.5, 1.0, 2.0)
 #: How far from zero a + α is kept, in units of the range of the source's predictions.
 SCALE_CLEARANCES = (0.25, 1.0, 4.0)
-#: Combined and CDM solve on the source's rows at every fit, so they get this many at most.
-POOLED_ROWS = 320
+#: A larger source has its ridge's γ narrowed down on this many rows first.
+SCREENING_ROWS = 500
+
+Candidate = NonTransfer | Offset | Scale
 
 
-def _stage(name: str) -> Any:
-    return KernelSmootherCV() if name == "KS" else KernelRidgeCV(center=True)
+@dataclass(frozen=True)
+class Protocol:
+    """The defaults are those for Du's experiments."""
+
+    #: Combined and CDM solve on the source's rows at every fit, so they get this many at most.
+    pooled_rows: int = 320
+    cdm_penalties: tuple[float, ...] = cdm.PENALTIES
+    #: Whether the offsets include least squares' α, for labels in unlike units.
+    free_slope: bool = False
+
+
+PAPER = Protocol()
 
 
 @dataclass
@@ -44,37 +56,66 @@ class Source:
 
     @cached_property
     def models(self) -> dict[str, Any]:
-        return {name: _stage(name).fit(self.X, self.y) for name in STAGES}
+        ridge = KernelRidgeCV(center=True).fit(self.X[:SCREENING_ROWS], self.y[:SCREENING_ROWS])
+        if len(self.y) > SCREENING_ROWS:
+            # Each γ costs n³, and more rows may resolve finer detail than fewer.
+            gammas = ridge.gammas_[ridge.gammas_ >= ridge.gamma_][:2]
+            ridge = KernelRidgeCV(gamma=gammas, center=True).fit(self.X, self.y)
+        return {"KS": KernelSmootherCV().fit(self.X, self.y), "KRR": ridge}
 
 
 @dataclass(frozen=True)
 class Fitted:
-    model: Any
-    #: The leave-one-out error on the target's training rows, where the method has one.
+    predict: Callable[[Array], Array]
+    #: For Algorithm 1: the leave-one-out error on the target's training rows, and G.
     loo_error: float = np.inf
+    transformation: Any = None
 
 
-def fit_methods(source: Source, X: Array, y: Array, free_slope: bool = False) -> dict[str, Fitted]:
-    """With `free_slope` the offsets include least squares' α, for labels in unlike units."""
-    X_pooled, y_pooled = source.X[:POOLED_ROWS], source.y[:POOLED_ROWS]
-    fits = {"CDM": Fitted(fit_cdm(X_pooled, y_pooled, X, y))}
+def fit_methods(
+    source: Source, X: Array, y: Array, protocol: Protocol = PAPER
+) -> dict[str, Fitted]:
+    fits = _pooled_fits(source, X, y, protocol)
     for name, hypothesis in source.models.items():
-        alone = _stage(name).fit(X, y)
-        both = _stage(name).fit(
-            np.vstack([X, X_pooled]), np.append(y, y_pooled), scored=slice(len(y))
-        )
-        offsets, scales = _candidates(hypothesis.predict(X), y, source.y, free_slope)
-        fits[f"Only Target {name}"] = Fitted(alone, float(alone.loo_errors_.min()))
-        fits[f"Only Source {name}"] = Fitted(hypothesis)
-        fits[f"Combined {name}"] = Fitted(both)
-        fits[f"Offset {name}"] = _tuned(hypothesis, name, offsets, X, y)
-        fits[f"Scale {name}"] = _tuned(hypothesis, name, scales, X, y)
-        if name == "KRR":
-            selector = TransferSelector(
-                hypothesis, _stage(name), [NonTransfer(), *offsets, *scales]
+        a = hypothesis.predict(X)
+        offsets, scales = _candidates(a, y, source.y, protocol.free_slope)
+        candidates: list[Candidate] = [NonTransfer(), *offsets, *scales]
+        labels = np.column_stack([G.labels(a, y) for G in candidates])
+        auxiliary = STAGES[name](X, labels)
+        transfers = [
+            Fitted(
+                partial(_transferred, hypothesis, partial(auxiliary.predict, column=j), G),
+                # Scored on y, since the auxiliary labels of different G are in different units.
+                float(np.mean((G(a, auxiliary.loo_predictions[:, j]) - y) ** 2)),
+                G,
             )
-            fits[SELECTOR] = Fitted(selector.fit(X, y))
+            for j, G in enumerate(candidates)
+        ]
+        fits[f"Only Source {name}"] = Fitted(hypothesis.predict)
+        for family, kind in (("Only Target", NonTransfer), ("Offset", Offset), ("Scale", Scale)):
+            own = [each for each in transfers if isinstance(each.transformation, kind)]
+            fits[f"{family} {name}"] = min(own, key=lambda each: each.loo_error)
+        if name == "KRR":
+            fits[SELECTOR] = transfers[_selected(candidates, X, y, a, labels)]
     return {name: fits[name] for name in METHODS}
+
+
+def held_out_errors(fits: dict[str, Fitted], X: Array, y: Array) -> dict[str, float]:
+    return {name: float(np.mean((fit.predict(X) - y) ** 2)) for name, fit in fits.items()}
+
+
+def _pooled_fits(source: Source, X: Array, y: Array, protocol: Protocol) -> dict[str, Fitted]:
+    """Combined and CDM, which are tuned on the target's rows alone."""
+    X_source, y_source = source.X[: protocol.pooled_rows], source.y[: protocol.pooled_rows]
+    moved = cdm.moved_labels(X_source, y_source, X, y, protocol.cdm_penalties)
+    inputs = np.vstack([X, X_source])
+    labels = np.column_stack([np.append(y, y_source), np.append(y, moved)])
+    smoother, ridge = (stage(inputs, labels, slice(len(y))) for stage in STAGES.values())
+    return {
+        "Combined KS": Fitted(partial(smoother.predict, column=0)),
+        "Combined KRR": Fitted(partial(ridge.predict, column=0)),
+        "CDM": Fitted(partial(ridge.predict, column=1)),
+    }
 
 
 def _candidates(
@@ -91,16 +132,15 @@ def _candidates(
     return offsets, scales
 
 
-def _tuned(hypothesis: Any, stage: str, candidates: list[Any], X: Array, y: Array) -> Fitted:
-    a = hypothesis.predict(X)
-
-    def fitted(G: Transformation) -> Fitted:
-        model = TransferRegressor(hypothesis, _stage(stage), G).fit(X, y)
-        # Scored on y, since the auxiliary labels of different G are in different units.
-        return Fitted(model, float(np.mean((G(a, model.auxiliary_.loo_predictions_) - y) ** 2)))
-
-    return min(map(fitted, candidates), key=lambda each: each.loo_error)
+def _transferred(hypothesis: Any, w: Callable[[Array], Array], G: Candidate, X: Array) -> Array:
+    return G(hypothesis.predict(X), w(X))
 
 
-def held_out_errors(fits: dict[str, Fitted], X: Array, y: Array) -> dict[str, float]:
-    return {name: float(np.mean((fit.model.predict(X) - y) ** 2)) for name, fit in fits.items()}
+def _selected(candidates: list[Candidate], X: Array, y: Array, a: Array, labels: Array) -> int:
+    """The choice of `TransferSelector` with KRR, with each fold's work shared by the candidates."""
+    errors = np.zeros(len(candidates))
+    for train, held in KFold(5, shuffle=True, random_state=0).split(X):
+        auxiliary = ColumnwiseRidge(X[train], labels[train])
+        for j, G in enumerate(candidates):
+            errors[j] += np.sum((G(a[held], auxiliary.predict(X[held], j)) - y[held]) ** 2)
+    return int(errors.argmin())

@@ -36,10 +36,7 @@ def test_cdm_objective_is_the_distance_between_embeddings():
 def test_cdm_recovers_a_planted_location_and_scale():
     rng = np.random.default_rng(0)
     X_source, X = rng.random((120, 1)), rng.random((30, 1))
-    grid = np.linspace(0.05, 0.95, 50)[:, None]
-    model = cdm.fit_cdm(X_source, np.sin(6 * X_source[:, 0]), X, 2 * np.sin(6 * X[:, 0]) + 1)
-    matching = cdm.Matching(X_source, np.sin(6 * X_source[:, 0]), gamma=10.0)
-    matching.set_target(X, 2 * np.sin(6 * X[:, 0]) + 1)
+    y_source = np.sin(6 * X_source[:, 0])
+    moved = cdm.moved_labels(X_source, y_source, X, 2 * np.sin(6 * X[:, 0]) + 1)
     # Unmoved source labels are off by 1.5 in mean square.
-    assert np.mean((matching.matched_labels(0.01) - 2 * np.sin(6 * X_source[:, 0]) - 1) ** 2) < 0.05
-    assert np.mean((model.predict(grid) - 2 * np.sin(6 * grid[:, 0]) - 1) ** 2) < 0.05
+    assert np.mean((moved - 2 * y_source - 1) ** 2) < 0.05

@@ -6,6 +6,7 @@ import pytest
 from domain_tables import frame, tilted
 
 import htlcheck as h
+from htlcheck.engine.workload import Row
 from htlcheck.experiments import kin
 from htlcheck.experiments.methods import METHODS
 from htlcheck.experiments.office import SHRUNK, office_experiment
@@ -20,7 +21,7 @@ def test_the_test_set_has_no_say_in_any_fit(monkeypatch):
     monkeypatch.setattr(
         kin,
         "held_out_errors",
-        lambda fits, X, y: {m: f.model.predict(probes).tolist() for m, f in fits.items()},
+        lambda fits, X, y: {m: f.predict(probes).tolist() for m, f in fits.items()},
     )
     _, training, test = trial.split(12, 0)
 
@@ -76,8 +77,16 @@ def test_parkinsons_is_labelled_a_stand_in_and_drops_the_leaking_columns(data):
 
 
 @pytest.mark.slow
-def test_office_transfer_beats_none(data):
-    workloads = {each.id: each for each in office_experiment(data, 0, quick=True).workloads}
+def test_office_transfer_beats_none_and_every_method_is_reported(data):
+    experiment = office_experiment(data, 0, quick=True)
+    workloads = {each.id: each for each in experiment.workloads}
     accuracy = workloads["office/dslr-webcam"].measure(2, 0)
     assert len(workloads) == 12
-    assert min(accuracy["EMTLe"], accuracy[SHRUNK]) > accuracy["No transfer"]
+    transfers = ["EMTLe", SHRUNK, "Multi-KT: C = 1", "MKTL: C = 1, p = 2, raw"]
+    assert min(map(accuracy.get, transfers)) > accuracy["No transfer"]
+    rows = [[Row(cell, accuracy) for cell in each.cells] for each in workloads.values()]
+    result = experiment.summarise(rows)
+    means = {each.method: each.mean for each in result.scores}
+    settings = [value for name, value in accuracy.items() if name.startswith("MKTL")]
+    assert means["MKTL"] == pytest.approx(max(settings))
+    assert {each.baseline for each in result.gains} >= {"Multi-KT", "MKTL", "No transfer"}
