@@ -9,7 +9,7 @@ import numpy as np
 
 from htlcheck.engine.seeding import stream
 from htlcheck.errors import InputError, suggestion
-from htlcheck.experiments.features import MAX_GROUPS, Features, Sample, prepare, sample_rows
+from htlcheck.experiments.features import MAX_GROUPS, Features, Sample, listed, prepare, sample_rows
 from htlcheck.inputs.labels import Labels
 from htlcheck.inputs.tables import TextTable, open_table
 
@@ -40,9 +40,8 @@ def read_domains(
             MOST_ROWS,
             rng,
         )
-        notes.insert(
-            0, f"The target is the rows where {group!r} is {chosen!r}; all others are the source."
-        )
+        others = listed([key for key in labels.spellings if key != chosen])
+        notes.insert(0, f"The target is where {group!r} is {chosen!r}; the source is {others}.")
         notes += labels.notes()
         tables = {"source": table, "target": table}
     elif second is None:
@@ -83,6 +82,8 @@ def _target_group(table: TextTable, labels: Labels, wanted: str | Path | None) -
         counts[labels.key(cells[column])] += 1
         if len(counts) > MAX_GROUPS:
             raise InputError(f"{group!r} has more values than the limit of {MAX_GROUPS}")
+    if not counts:
+        raise InputError(f"{table.path} has no rows below its header")
     if wanted is not None:
         # Through a fresh record, as the argument's spelling is none of the table's.
         if (key := Labels(group, labels.exact).key(str(wanted))) not in counts:
@@ -97,5 +98,5 @@ def _target_group(table: TextTable, labels: Labels, wanted: str | Path | None) -
         return min(counts, key=counts.__getitem__)
     raise InputError(
         f"say which value of {group!r} marks the target, as in `compare TABLE VALUE --group "
-        f"{group}`. The values are {', '.join(list(counts)[:12])}."
+        f"{group}`. The values are {listed(list(counts))}."
     )

@@ -37,6 +37,11 @@ class Features:
     notes: list[str]
 
 
+def listed(labels: list[str]) -> str:
+    """Notes spell labels out, so that a mistyped one shows."""
+    return ", ".join(map(repr, labels[:MAX_LEVELS])) + " and others" * (len(labels) > MAX_LEVELS)
+
+
 def sample_rows(
     table: TextTable,
     target: str,
@@ -83,19 +88,7 @@ def prepare(
         if _is_id(name, samples, columns[name], notes):
             del columns[name]
     for name in text:
-        labels = Labels(name, exact_labels)
-        cells = [np.array([labels.key(c) for c in _cells([sample], name)]) for sample in samples]
-        levels = np.unique(np.concatenate(cells))
-        if len(levels) > MAX_LEVELS:
-            notes.append(
-                f"The text column {name!r} has more than {MAX_LEVELS} values and was left out."
-            )
-            continue
-        notes.append(f"The text column {name!r} became one indicator for each of its values.")
-        notes += labels.notes()
-        columns.update(
-            {f"{name} = {level}": [1.0 * (c == level) for c in cells] for level in levels}
-        )
+        columns.update(_indicators(name, samples, exact_labels, notes))
     kept = {}
     for name, parts in columns.items():
         if (scaled := _standardised(name, parts, notes, rescale=name in numeric)) is not None:
@@ -141,6 +134,25 @@ def _is_text(samples: list[Sample], name: str) -> bool:
         bool(readings(cell)) for cell in _cells(samples, name) if not is_missing(cell)
     )
     return is_number[False] > is_number[True]
+
+
+def _indicators(
+    name: str, samples: list[Sample], exact_labels: bool, notes: list[str]
+) -> dict[str, list[Array]]:
+    labels = Labels(name, exact_labels)
+    keys = [np.array([labels.key(cell) for cell in _cells([sample], name)]) for sample in samples]
+    levels = sorted(labels.spellings)
+    if len(levels) > MAX_LEVELS:
+        notes.append(
+            f"The text column {name!r} has more than {MAX_LEVELS} values and was left out."
+        )
+        return {}
+    if any((part == "").all() for part in keys):
+        notes.append(f"The text column {name!r} is empty in a table and was left out.")
+        return {}
+    notes.append(f"The text column {name!r} became one indicator for each of {listed(levels)}.")
+    notes += labels.notes()
+    return {f"{name} = {level}": [1.0 * (part == level) for part in keys] for level in levels}
 
 
 def _is_id(name: str, samples: list[Sample], parts: list[Array], notes: list[str]) -> bool:

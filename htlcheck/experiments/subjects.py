@@ -13,7 +13,7 @@ from htlcheck.engine.workload import Row, Workload, cells_of
 from htlcheck.errors import InputError
 from htlcheck.experiments import summary
 from htlcheck.experiments.datasets import load_dataset
-from htlcheck.experiments.features import Sample, prepare, sample_rows
+from htlcheck.experiments.features import Sample, listed, prepare, sample_rows
 from htlcheck.experiments.methods import (
     COUNTERPARTS,
     METHODS,
@@ -102,8 +102,8 @@ def subjects_experiment(
     rows = [row for sample in samples.values() for row in sample.rows]
     pooled = Sample(table, rows, sum(sample.total for sample in samples.values()))
     features = prepare([pooled], target, [subject, *drop], decimal, exact_labels)
-    if few := len(counts) - len(usable):
-        notes.append(f"{few} subjects have under {MIN_ROWS} rows and serve as source only.")
+    if few := [name for name, sample in samples.items() if sample.total < MIN_ROWS]:
+        notes.append(f"Subjects with under {MIN_ROWS} rows serve as source only: {listed(few)}.")
     if short := int(np.sum((counts >= MIN_ROWS) & (counts < N_TARGET + N_TEST))):
         notes.append(
             f"{short} subjects have under {N_TARGET + N_TEST} rows, and "

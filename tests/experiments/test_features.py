@@ -116,3 +116,16 @@ def test_spellings_of_subjects_are_merged_aloud_or_not_at_all(tmp_path, exact):
     experiment = subjects_experiment(tmp_path / "t.csv", "who", "y", (), None, 0, True, exact)
     assert len(experiment.workloads[0].cells) == (3 if exact else 2)
     assert ("'ab' and 'AB'" in " ".join(experiment.notes)) != exact
+
+
+def test_a_text_column_that_one_table_leaves_empty_is_left_out(tmp_path):
+    features = with_column(tmp_path, "kind", ["a", "b"] * 30 + [""] * 30)
+    assert features.names == ["u", "v"]
+    assert "'kind' is empty in a table" in features.notes[0]
+
+
+def test_a_mistyped_group_or_category_shows_in_the_notes(tmp_path):
+    sites, kinds = ["old"] * 30 + ["new"] * 29 + ["new."], ["a", "b"] * 29 + ["a", "b."]
+    frame(60, 0, wave).assign(site=sites, kind=kinds).to_csv(tmp_path / "t.csv", index=False)
+    notes = read_domains(tmp_path / "t.csv", "new", "y", "site", (), None, 0).notes
+    assert "the source is 'old', 'new.'" in notes[0] and "'a', 'b', 'b.'" in notes[1]
