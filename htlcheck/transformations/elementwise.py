@@ -63,15 +63,12 @@ def _takes_arrays(function: Binary, a: Array, b: Array, role: str) -> bool:
     Code for one point often runs on arrays too. b + np.mean(a) then mixes the rows, which shows
     at the extreme ones, and a[0] is a row, which passes for a column if there are just S rows.
     """
-    columns = a.reshape(len(b), -1)
-    n_sources = columns.shape[1]
-    level = a if a.ndim == 1 else columns @ np.arange(1.0, n_sources + 1)
+    level = a if a.ndim == 1 else a @ np.arange(1.0, a.shape[1] + 1)
     rows = np.unique([0, len(b) - 1, level.argmin(), level.argmax(), b.argmin(), b.argmax()])
-    batch = np.resize(rows, len(rows) + n_sources)
-    together = _real(function(a[batch], b[batch]))
+    together = _real(function(a[rows], b[rows]))
     pairs = zip(_points(a[rows]), b[rows].tolist(), strict=True)
-    alone = np.resize([_value_or_nan(function, *pair, role) for pair in pairs], len(batch))
-    if together.shape not in ((len(batch),), (len(batch), 1)):
+    alone = np.array([_value_or_nan(function, *pair, role) for pair in pairs])
+    if together.shape not in ((len(rows),), (len(rows), 1)):
         return False
     together, finite = together.ravel(), np.isfinite(alone)
     size = np.abs(alone[finite])

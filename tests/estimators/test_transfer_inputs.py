@@ -157,6 +157,14 @@ def test_all_outputs_share_one_fit_and_may_differ_in_noise():
         model.fit(X, Y)
 
 
+@pytest.mark.filterwarnings("error")
+def test_only_noisy_outputs_bring_a_warning_of_bias():
+    model = h.TransferRegressor(None, Ridge(), h.LogOffset(), noise_variance=[0, 0, 0])
+    model.fit(X, COLUMNS)
+    with pytest.warns(h.BiasWarning, match="not linear in b"):
+        model.set_params(noise_variance=[0, 0.1, 0]).fit(X, COLUMNS)
+
+
 def test_a_single_column_is_flat():
     with pytest.warns(UserWarning, match="column-vector"):
         assert h.TransferRegressor(first, Ridge()).fit(X, Y[:, None]).predict(X).shape == (40,)
@@ -198,11 +206,11 @@ def test_the_selector_weighs_fits_and_errors():
     assert selector.best_estimator_.auxiliary_.mean_ == np.average(halves, weights=weights)
 
 
-@pytest.mark.parametrize(("d", "plain", "weighted"), [(1, 13 / 4, 31 / 8), (2, 17 / 6, 35 / 10)])
+@pytest.mark.parametrize(("d", "plain", "weighted"), [(1, 13 / 4, 35 / 10), (2, 17 / 6, 43 / 14)])
 def test_the_noise_variance_comes_from_neighbours_that_have_weight(d, plain, weighted):
     points, y = np.tile([[3.0], [0.0], [1.0], [1.1]], d), np.array([5.0, 0.0, 2.0, 99.0])
     assert estimate_noise_variance(points[:3], y[:3]) == pytest.approx(plain)
-    assert estimate_noise_variance(points, y, np.array([3, 1, 1, 0])) == pytest.approx(weighted)
+    assert estimate_noise_variance(points, y, np.array([3, 2, 1, 0])) == pytest.approx(weighted)
 
 
 @pytest.mark.parametrize("kind", BOTH)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.dummy import DummyRegressor
 
 import htlcheck as h
 from htlcheck import Transformation as T
@@ -25,6 +26,8 @@ from htlcheck.transformations.builtin import make_built_in
         (lambda a, b: a + np.sqrt(b), (-1, 4), 0, -0.5),
         (lambda a, b: a + np.where(abs(b) < 0.2, np.nan, b**3), (-1, 1), 0, 0.001),
         (lambda a, b: a + b**2, (-1, 2), 0, 0.5),
+        (lambda a, b: a - b**2, (-1, 2), 0, -0.5),
+        (lambda a, b: a + np.where(b > 0, np.inf, b), (-1, 1), 0, 0.5),
     ],
 )
 def test_a_jump_a_pole_or_a_gap_is_no_root(forward, b_range, a, c):
@@ -87,6 +90,23 @@ def test_a_complex_value_is_undefined(root):
     np.testing.assert_allclose(values, [3, np.nan, 4], rtol=1e-6)
 
 
+def test_code_that_mixes_entries_is_seen_between_equal_ends():
+    assert T(lambda a, b: a + np.max([b, b / 2]))(0, [1, -1, 1]).tolist() == [1, -0.5, 1]
+
+
+@pytest.mark.parametrize("a", [[-1.0, 2.0], [0.0, 2.0]])
+def test_a_source_that_flattens_or_turns_g_is_refused(a):
+    G = T(np.multiply, b_range=(1, 2))
+    G.require_defined(np.array([1.0, 2.0]))
+    with pytest.raises(h.UndefinedTransformationError, match="flat in b or changes direction"):
+        G.require_defined(np.array(a))
+
+
+def test_a_cover_rounds_its_number_of_steps_up():
+    alphas = [G.alpha for G in h.offset_cover(1.1, 1.0, max_source=2)]
+    assert alphas == pytest.approx(np.linspace(-1.1, 1.1, 7))
+
+
 def test_a_subclass_may_override_the_public_methods():
     class Shifted(T):
         def __init__(self):
@@ -102,7 +122,7 @@ def test_a_subclass_may_override_the_public_methods():
 
     G = Shifted()
     assert (G.inverse(1, 5), G.a_ranges) == (3, [(0, 2)])
-    model = h.TransferRegressor(lambda X: X[:, 0], h.KernelSmoother(5.0), G)
+    model = h.TransferRegressor(lambda X: X[:, 0], DummyRegressor(), G)
     y = np.array([3.0, 4.0])
     assert model.fit([[0], [1]], y).predict([[2]]) == pytest.approx([5])
     assert y.tolist() == [3, 4]
