@@ -26,9 +26,11 @@ def call_elementwise(function: Binary, a: Array, b: Array, role: str) -> Array:
     """`function` at each row, with NaN where it is undefined or complex."""
     if len(b) > 1:
         # Any failure here comes again, with its cause, from the call at one point.
-        with suppress(Exception):
-            if _takes_arrays(function, a, b, role):
-                return _real(function(a.copy(), b.copy())).reshape(b.shape)
+        # With the sources along its first axis, a suits much code for one point, such as a[0] + b.
+        for arrange in (np.asarray, np.transpose)[: a.ndim]:
+            with suppress(Exception):
+                if _takes_arrays(function, arrange, a, b, role):
+                    return _real(function(arrange(a).copy(), b.copy())).reshape(b.shape)
         with suppress(Exception):
             return _real(list(_raw_values(function, a, b, role))).reshape(b.shape)
     pairs = zip(_points(a), b.tolist(), strict=True)
@@ -57,7 +59,9 @@ def call_at_point(function: Binary, a: Any, b: float, role: str) -> float:
     return _real(value).item()
 
 
-def _takes_arrays(function: Binary, a: Array, b: Array, role: str) -> bool:
+def _takes_arrays(
+    function: Binary, arrange: Callable[[Array], Array], a: Array, b: Array, role: str
+) -> bool:
     """Whether a few rows get together what they get alone.
 
     Code for one point often runs on arrays too. b + np.mean(a) then mixes the rows, which shows
@@ -65,7 +69,7 @@ def _takes_arrays(function: Binary, a: Array, b: Array, role: str) -> bool:
     """
     level = a if a.ndim == 1 else a @ np.arange(1.0, a.shape[1] + 1)
     rows = np.unique([0, len(b) - 1, level.argmin(), level.argmax(), b.argmin(), b.argmax()])
-    together = _real(function(a[rows], b[rows]))
+    together = _real(function(arrange(a[rows]), b[rows]))
     pairs = zip(_points(a[rows]), b[rows].tolist(), strict=True)
     alone = np.array([_value_or_nan(function, *pair, role) for pair in pairs])
     if together.shape not in ((len(rows),), (len(rows), 1)):

@@ -58,12 +58,14 @@ def test_code_for_arrays_and_for_points_is_never_confused(forward, meaning):
         assert G(a[0], b[0]) == pytest.approx(c[0])
 
 
-@pytest.mark.parametrize("style", ["columns", "last axis", "product on the right"])
-def test_code_for_arrays_is_not_called_point_by_point(style):
+@pytest.mark.parametrize(
+    "style", ["columns", "last axis", "product on the right", "entries", "unpacking"]
+)
+def test_code_that_suits_arrays_is_not_called_point_by_point(style):
     calls = []
     G = T(lambda a, b: calls.append(1) or STYLES[style][0](a, b), a_range=THREE)
     G(np.random.default_rng(0).random((1000, 3)), 0.0)
-    assert len(calls) < 20
+    assert len(calls) < 30
 
 
 def test_the_numeric_inverse_keeps_each_row_with_its_sources():
