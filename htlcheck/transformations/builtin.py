@@ -29,6 +29,7 @@ LOGIT_MARGIN = 1e-12
 BUILT_IN: dict[str, type[Transformation]] = {}
 
 Family = TypeVar("Family", bound=type[Transformation])
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 def _built_in(name: str) -> Callable[[Family], Family]:
@@ -37,6 +38,12 @@ def _built_in(name: str) -> Callable[[Family], Family]:
         return family
 
     return register
+
+
+def _override(method: Method) -> Method:
+    """Give a method the docstring of the one that it replaces."""
+    method.__doc__ = getattr(Transformation, method.__name__).__doc__
+    return method
 
 
 class _ClosedForm(Transformation):
@@ -62,6 +69,7 @@ class _ClosedForm(Transformation):
     def _g_inverse(self, a: Array, c: Array) -> Array:
         raise NotImplementedError
 
+    @_override
     def require_defined(self, a: Array) -> None:
         pass  # Additive forms are invertible at every a.
 
@@ -190,6 +198,7 @@ class NonTransfer(_ClosedForm):
     def __init__(self, *, a_range: Ranges | None = None, b_range: Range | None = None) -> None:
         super().__init__("NonTransfer()", a_range, b_range)
 
+    @_override
     def stack_sources(self, values: Sequence[Array]) -> Array:
         return super().stack_sources(list(islice(cycle(values), self.n_sources)))
 
@@ -209,6 +218,7 @@ class _Multiplicative(_WithAlpha):
         usual = 0.5 - self.alpha, 2 - self.alpha + 1e-12 * abs(self.alpha)
         return usual if declared is None else declared
 
+    @_override
     def require_defined(self, a: Array) -> None:
         low, high = a.min() + self.alpha, a.max() + self.alpha
         nearest, farthest = sorted((abs(low), abs(high)))
@@ -347,6 +357,7 @@ class LogitOffset(_ClosedForm):
     def __init__(self, *, a_range: Range = (0.1, 0.9), b_range: Range = (-4.0, 4.0)) -> None:
         super().__init__("LogitOffset()", a_range, b_range)
 
+    @_override
     def calibrated_labels(self, a: ArrayLike, smoothed: ArrayLike) -> Array:
         b = _log_odds(smoothed) - _log_odds(a)
         clipped = np.clip(b, *self.b_range)
@@ -354,6 +365,7 @@ class LogitOffset(_ClosedForm):
             self._warn_of_clipping(count, "Smooth the labels and the source more, or widen it.")
         return clipped
 
+    @_override
     def require_defined(self, a: Array) -> None:
         # A regressor of probabilities may overshoot, though not by this much.
         if a.min() < -0.5 or a.max() > 1.5:
