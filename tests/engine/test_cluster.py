@@ -14,7 +14,7 @@ from htlcheck import InputError
 from htlcheck.engine import executors
 from htlcheck.inputs.code import CodeLoader
 
-pytest.importorskip("distributed")
+distributed = pytest.importorskip("distributed")
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(os.name != "posix", reason="uses signals")]
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
@@ -27,6 +27,9 @@ class Cluster:
         self.add_worker()
         wait_until(lambda: self.contact.exists() and self.contact.read_text().strip()[-1:] == "}")
         self.address = json.loads(self.contact.read_text())["address"]
+        # On a busy machine the first connection takes longer than a run would wait.
+        with distributed.Client(self.address, timeout=120, set_as_default=False) as client:
+            client.wait_for_workers(1)
 
     def start(self, role, *flags):
         common = (*LOOPBACK, "--scheduler-file", self.contact)
