@@ -150,7 +150,9 @@ def _lines(panel: LinePanel, axes: Axes) -> Legend:
 def _series(axes: Axes, series: Series, index: int) -> Any:
     colour = COLOURS[index % len(COLOURS)]
     dashes = DASHES[index % len(DASHES) if series.label else 0]
-    marker = {"marker": MARKERS[index % len(MARKERS)], "markersize": 3.6, "markeredgewidth": 0.8}
+    # When the colours start again, each gets another marker.
+    shape = MARKERS[(index + index // len(COLOURS)) % len(MARKERS)]
+    marker = {"marker": shape, "markersize": 3.6, "markeredgewidth": 0.8}
     if index % 2:
         marker["markerfacecolor"] = "white"
     looks: dict[str, Any] = {

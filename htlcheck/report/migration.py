@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from pydantic import ValidationError
+
+from htlcheck.errors import InputError
 from htlcheck.results import Figure, LinePanel, Report, Series
 
 
@@ -11,7 +14,14 @@ def read_report(document: dict[str, Any]) -> Report:
         claim if "figures" in claim else {**claim, "figures": _figures_in_evidence(claim)}
         for claim in document["claims"]
     ]
-    return Report.model_validate({**document, "claims": claims})
+    try:
+        return Report.model_validate({**document, "claims": claims})
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(
+            f"cannot read the stored report at {'.'.join(map(str, first['loc']))}: {first['msg']}. "
+            "Did a newer htlcheck write it?"
+        ) from None
 
 
 def _figures_in_evidence(claim: dict[str, Any]) -> list[Figure]:

@@ -93,13 +93,12 @@ def _standing(chapter: Chapter) -> tuple[str, Tone]:
     if theorem and all(claim.proved for claim in theorem):
         return f"Proved{errata}", "good"
     if tones["open"]:
-        return "Partly undecided" if tones["good"] else "Undecided", "open"
-    if any(map(fails_on_purpose, chapter.rates)) and (
-        chapter.title == CONTROLS or not tones["good"]
-    ):
+        return "Partly undecided" if tones["open"] < len(records) else "Undecided", "open"
+    has_controls = any(map(fails_on_purpose, [*chapter.rates, *chapter.comparisons]))
+    if has_controls and (chapter.title == CONTROLS or not tones["good"]):
         return "As intended", "plain"
     if not tones["good"]:
-        return ("Refuted in part", "erratum") if errata else ("Measured", "plain")
+        return ("Errata only", "erratum") if errata else ("Measured", "plain")
     if topic.needs_rates and not chapter.rates:
         return f"Rates not run{errata}", "plain"
     return f"Supported{errata}", "good"
@@ -128,6 +127,8 @@ def _why(claim: ClaimRecord) -> str:
 
 
 def _some(count: int, total: int, noun: str) -> str:
+    if not count:
+        return f"No {noun}"
     if count < total:
         return f"{count} of {counted(total, noun)}"
     return {1: f"The {noun}", 2: f"Both {noun}s"}.get(total, f"All {total} {noun}s")
@@ -143,7 +144,7 @@ def _passes(rates: Sequence[Rate]) -> str:
         return ""
     verdicts = Counter(rate.verdict for rate in tested)
     passes = verdicts["matches"] + verdicts["within_bound"]
-    said = f"{_some(passes, len(tested), 'predicted rate')} {'is' if passes == 1 else 'are'} met"
+    said = f"{_some(passes, len(tested), 'predicted rate')} {'is' if passes <= 1 else 'are'} met"
     if steeper := verdicts["within_bound"]:
         said += (
             " as an upper bound" if steeper == passes else f" ({steeper} as an upper bound only)"
@@ -177,7 +178,7 @@ def _others(rates: Sequence[Rate]) -> str:
     if controls := [rate for rate in rates if rate.expected == "violated"]:
         caught = sum(map(fails_on_purpose, controls))
         subject = _some(caught, len(controls), "deliberately false rate")
-        sentences.append(f"{subject} {'is' if caught == 1 else 'are'} rejected.")
+        sentences.append(f"{subject} {'is' if caught <= 1 else 'are'} rejected.")
     if measured := sum(not rate.verdict or rate.predicted is None for rate in rates):
         sentences.append(f"{counted(measured, 'setting is', 'settings are')} measured, not judged.")
     return " ".join(sentences)

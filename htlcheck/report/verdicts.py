@@ -33,7 +33,7 @@ def wording(record: Judged) -> str:
     verdict = record.verdict or "descriptive"
     if record.failures:
         return f"{verdict} ({record.failures} failed)"
-    if not record.as_expected:
+    if not record.as_expected and record.expected != "passed":
         return f"{verdict} (expected {record.expected})"
     if fails_on_purpose(record):
         return f"{verdict}, as {'expected' if tone(record) == 'erratum' else 'intended'}"

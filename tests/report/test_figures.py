@@ -4,6 +4,7 @@ import matplotlib
 import pytest
 from made_up import claim, curve, descriptive, figure_texts, rate, rendered, report
 
+from htlcheck.errors import InputError
 from htlcheck.report.charts import risk_panel
 from htlcheck.report.drawing import draw
 from htlcheck.report.figures import joint_figures, rate_figure, with_own_figure
@@ -181,3 +182,10 @@ def test_curves_that_older_reports_kept_in_evidence_become_figures():
         [series.y for figure in each.figures for series in figure.panels[0].series]
         for each in read_report(document).claims
     ] == [[[0.5, 0.375], [0.5, 0.42]], [[1.0, 1.5], [4, 16]], []]
+
+
+def test_a_report_with_unknown_fields_is_refused_in_plain_words():
+    document = report(rates=[rate()]).to_json()
+    document["rates"][0]["novelty"] = 1
+    with pytest.raises(InputError, match=r"rates\.0\.novelty.*newer htlcheck"):
+        read_report(document)
