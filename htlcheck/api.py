@@ -1,10 +1,12 @@
 """The public names. Each is importable from `htlcheck`, and stays so in later releases."""
 
 from htlcheck.claims.claim import Claim
+from htlcheck.claims.gap_bound import GapBound
 from htlcheck.claims.implementation import Implementation
 from htlcheck.claims.ledger import check_claim
 from htlcheck.claims.montecarlo import Interval, MonteCarlo
 from htlcheck.claims.search import Inequality, Search
+from htlcheck.claims.worst_case import worst_case_gap
 from htlcheck.errors import BiasWarning, InputError, UndefinedTransformationError
 from htlcheck.estimators.emtle import EMTLeClassifier
 from htlcheck.estimators.ridge import KernelRidge, KernelRidgeCV
@@ -45,6 +47,7 @@ __all__ = [
     "Claim",
     "EMTLeClassifier",
     "ExpScale",
+    "GapBound",
     "Implementation",
     "Inequality",
     "InputError",
@@ -92,4 +95,5 @@ __all__ = [
     "slope_difference",
     "stability_constants",
     "subgradient_method",
+    "worst_case_gap",
 ]

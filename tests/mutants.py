@@ -27,7 +27,7 @@ class RidgeWithIntercept(h.KernelRidge):
 
 class RidgeThatAmplifies(h.KernelRidge):
     def predict(self, X):
-        return super().predict(X) / self.lam**0.5
+        return super().predict(X) / self.lam
 
 
 class WrongWeights(h.KernelSmoother):
@@ -120,6 +120,12 @@ def printed_grid(limit, epsilon, reach):
     return [h.Offset(G.alpha / 2) for G in h.offset_cover(limit, 2 * epsilon, reach)]
 
 
+def ends_at_the_best(*given):
+    run = h.subgradient_method(*given)
+    return SubgradientTrace(np.vstack([run.iterates[:-1], run.best]), run.values, run.subgradients)
+
+
+SQUARED_STEP = partial(stepping, lambda t: t**-2.0)
 ROOT_STEP = partial(stepping, lambda t: t**-0.5)
 
 MUTANTS = {
@@ -198,9 +204,14 @@ MUTANTS = {
     "only the last sample": ("subgradient-inequality", "bilevel", KeepsOnlyTheLastSample),
     "penalty missing from slope": ("subgradient-inequality", "bilevel", PenaltyMissingFromSlope),
     "step of one over root t": ("subgradient-average", "subgradient_method", ROOT_STEP),
-    "step of one over t squared": (
-        "subgradient-last",
+    "step of one over t squared": ("subgradient-last", "subgradient_method", SQUARED_STEP),
+    "steps too short for the sharp bound": (
+        "subgradient-last-sharp",
         "subgradient_method",
-        partial(stepping, lambda t: t**-2.0),
+        SQUARED_STEP,
     ),
+    "best iterate for the last": ("subgradient-log-needed", "subgradient_method", ends_at_the_best),
+    "ridge that nearly interpolates": ("krr-amplification-l2", "ridge", LambdaForNLambda),
+    "source counted twice": ("ks-density", "transfer", ForgetsToTransformLabels),
+    "half a cover": ("selection-cover", "offset_cover", printed_grid),
 }

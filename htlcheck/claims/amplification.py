@@ -1,5 +1,6 @@
 """Du, section 4.2: how much kernel ridge amplifies an error in its labels."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from htlcheck.arrays import Array
 from htlcheck.claims.claim import Check, Claim, Evidence
 from htlcheck.claims.implementation import Implementation
+from htlcheck.claims.montecarlo import Interval, MonteCarlo
+from htlcheck.claims.proof import Proof
 from htlcheck.claims.search import ROUNDING, Inequality, Search
 from htlcheck.claims.stability import RIDGE_CASES, kernel_bound, movement
 from htlcheck.claims.topics import DU_THEOREM_3
@@ -15,6 +18,9 @@ from htlcheck.results import Figure, LinePanel, Series
 INVERSE_LAMS = 4 ** np.arange(1, 7)
 # "Nearly tight" is read generously, as growth nearer to λ⁻² than to λ⁻¹.
 NEARLY_TIGHT = 1.5
+# Inside Theorem 3's conditions: the Brownian kernel on a uniform design has p = ½, and this is its
+# tuning for β = ½.
+TUNED_LAMS = {n: 1 / n for n in (32, 256)}
 
 
 def _worst_amplification(model: Any, x: Array) -> float:
@@ -80,6 +86,42 @@ def _growth_figure(curves: dict[str, list[float]]) -> Figure:
     return Figure(name="krr-amplification-printed", caption=caption, panels=[panel])
 
 
+def _worst_in_l2(impl: Implementation, rng: np.random.Generator, draws: int) -> Array:
+    """The largest ‖Δf‖²_P / mean(δ²) over all δ, for each draw of a design and each tuned λ."""
+
+    def worst(n: int, lam: float) -> float:
+        X, points = np.sort(rng.random((n, 1)), axis=0), (np.arange(2 * n)[:, None] + 0.5) / (2 * n)
+        model = impl.ridge(lam, "brownian", 1.0)
+        fits = np.array([model.fit(X, unit).predict(points) for unit in np.eye(n)])
+        return float(np.linalg.eigvalsh(fits @ fits.T)[-1]) * n / len(points)
+
+    return np.array([[worst(*each) for each in TUNED_LAMS.items()] for _ in range(draws)])
+
+
+def _growth_in_l2(impl: Implementation, rng: np.random.Generator, draws: int) -> Interval:
+    worst, (large, small) = _worst_in_l2(impl, rng, draws), TUNED_LAMS.values()
+    table = "; ".join(
+        f"{mean:.3g} at n = {n}, where λ⁻² = {lam**-2:,.0f}"
+        for mean, (n, lam) in zip(worst.mean(axis=0), TUNED_LAMS.items(), strict=True)
+    )
+    workings = (
+        "Inside Theorem 3's conditions, take the Brownian kernel, a uniform design and the "
+        "theorem's λ = 1/n. In the theorem's own norm, the largest ‖Δf‖²/mean(δ²) over all "
+        f"changes δ of the labels is on average {table}."
+    )
+    growth = np.log(worst[:, 1] / worst[:, 0]) / math.log(large / small)
+    return Interval.of_mean(
+        "Power of 1/λ with which it grows", growth, (NEARLY_TIGHT, 2.5), workings
+    )
+
+
+def _bound_in_l2(impl: Implementation, rng: np.random.Generator, draws: int) -> list[Interval]:
+    return [
+        Interval.of_mean(f"The largest ‖Δf‖²/mean(δ²) at n = {n}", worst, (-math.inf, 2.0))
+        for n, worst in zip(TUNED_LAMS, _worst_in_l2(impl, rng, draws).T, strict=True)
+    ]
+
+
 def _bound(
     impl: Implementation, X: Any, y: Any, queries: Any, change: Any, lam: float, kernel: str
 ) -> Inequality:
@@ -95,23 +137,37 @@ CLAIMS = [
         "krr-amplification-printed",
         "Du, §4.2, a conjecture",
         "Kernel ridge amplifies the source's error by λ⁻², and this is nearly tight.",
-        "Nearly tight is read as: some design's worst case grows at least as λ^−1.5.",
-        AmplificationGrowth(),
+        "Nearly tight is read as: the worst case grows at least as λ^−1.5, both in the sup norm "
+        "for some design and in L² under Theorem 3's conditions.",
+        [AmplificationGrowth(), MonteCarlo(_growth_in_l2, draws=16, seconds=3)],
         r"\sup_\delta \frac{\sup_x |\Delta f(x)|^2}{\mathrm{mean}(\delta^2)} \approx \lambda^{-2}",
         expected="refuted",
         correction="krr-amplification",
         remark="The authors offer tightness as a belief. λ⁻² remains a valid upper bound, so "
-        "Theorem 3 stands, and needs less source data than it asks for.",
+        "Theorem 3 stands, and needs less source data than it asks for. Under its conditions no "
+        "factor is needed at all: see krr-amplification-l2.",
         topic=DU_THEOREM_3,
         flaw="statement",
+        main_check=1,
     ),
     Claim(
         "krr-amplification",
         "Correction to Du, §4.2",
         "A change δ of the labels moves kernel ridge by an amount of order 1/λ at most.",
         "k = sup K(x, x).",
-        Search(RIDGE_CASES, _bound, examples=300),
+        [Search(RIDGE_CASES, _bound, examples=300), Proof("claims.md#krr-amplification")],
         r"\sup_x |\Delta f(x)|^2 \le \frac{k\,\mathrm{mean}(\delta^2)}{4\lambda}",
+        topic=DU_THEOREM_3,
+    ),
+    Claim(
+        "krr-amplification-l2",
+        "Sharpening of Du, Theorem 3",
+        "Under Theorem 3's conditions, a change δ of the labels moves kernel ridge by at most "
+        "2·mean(δ²) in squared L² norm. So the theorem needs no amplification factor.",
+        "It holds for all δ at once, on designs whose probability tends to 1. Checked in the mean "
+        "over uniform designs, for the Brownian kernel with λ = 1/n.",
+        MonteCarlo(_bound_in_l2, draws=16, seconds=3),
+        r"\|\Delta f\|_{L^2(P)}^2 \le 2\,\mathrm{mean}(\delta^2)",
         topic=DU_THEOREM_3,
     ),
 ]

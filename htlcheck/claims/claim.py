@@ -12,6 +12,8 @@ from htlcheck.results import Figure, Rate
 Flaw = Literal["constant", "condition", "statement"]
 Verdict = Literal["holds", "refuted", "inconclusive"]
 VERDICTS = ("holds", "refuted", "inconclusive")
+#: A rate's verdict as a claim's. The others count as "holds".
+AS_CLAIM: dict[str, Verdict] = {"violated": "refuted", "inconclusive": "inconclusive"}
 Result = TypeVar("Result")
 
 
@@ -19,7 +21,7 @@ Result = TypeVar("Result")
 class Evidence:
     """What one check found. The verdict is None when the check could not run here."""
 
-    kind: Literal["search", "monte-carlo", "worst-case", "rate"]
+    kind: Literal["search", "monte-carlo", "worst-case", "rate", "proof"]
     verdict: Verdict | None
     summary: str
     #: For a refutation: all that a replay needs, and a `text` that a reader can verify.
@@ -37,9 +39,39 @@ class Check(ABC):
     seconds = 1.0
 
     @abstractmethod
-    def run(self, implementation: Implementation, seed: int, quick: bool) -> Evidence: ...
+    def run(self, implementation: Implementation, seed: int, quick: bool) -> Evidence:
+        """Run the check.
+
+        Parameters
+        ----------
+        implementation : Implementation
+            The code under test.
+        seed : int
+            Fixes whatever is random.
+        quick : bool
+            Whether to do a fraction of the work.
+
+        Returns
+        -------
+        Evidence
+            The verdict, a summary and, for a refutation, the witness.
+        """
 
     def replay(self, implementation: Implementation, witness: dict[str, Any]) -> Evidence:
+        """Repeat a refutation.
+
+        Parameters
+        ----------
+        implementation : Implementation
+            The code under test.
+        witness : dict
+            The witness that `run` gave.
+
+        Returns
+        -------
+        Evidence
+            As from `run`.
+        """
         return self.run(implementation, witness["seed"], witness["quick"])
 
 
@@ -47,10 +79,41 @@ class Check(ABC):
 class Claim:
     """One statement, and how it is checked.
 
-    `source` says where it is printed. `check` is a `Search`, a `MonteCarlo`, or a list of them.
-    `formula` is LaTeX. `expected` is compared with the verdict afterwards and never feeds it.
-    For a statement that falls, `correction` is the id of the claim that replaces it, and `remark`
-    says what still stands.
+    Parameters
+    ----------
+    id : str
+        The name by which the claim is run and replayed.
+    source : str
+        Where the statement is printed.
+    statement : str
+        The statement, in words.
+    assumptions : str
+        What it assumes, and what the check adds to that.
+    check : Search, MonteCarlo, GapBound, or a list of them
+        One refutation refutes the claim. Otherwise every check that ran must hold. A stored
+        witness names its check by position, so add new ones at the end.
+    formula : str, default=""
+        The statement in LaTeX.
+    expected : {"holds", "refuted", "inconclusive"}, default="holds"
+        It is compared with the verdict afterwards, and never feeds it.
+    correction : str, default=None
+        For a statement that falls, the id of the built-in claim that replaces it.
+    remark : str, default=""
+        Anything else that a reader should know, such as what still stands.
+    topic : str, default=""
+        The part of a paper under which the report lists the claim.
+    flaw : {"constant", "condition", "statement"}, default=None
+        If it falls, whether by a slip in a constant, for want of a condition, or as plain false.
+    main_check : int, default=0
+        The position of the check whose witness is shown when several refute the claim.
+
+    Examples
+    --------
+    >>> from hypothesis import strategies as st
+    >>> from htlcheck import Inequality, Search, check_claim
+    >>> check = Search({"x": st.integers(0, 9)}, lambda _, x: Inequality(x, x * x))
+    >>> check_claim(Claim("square", "Here", "x ≤ x².", "x is a digit.", check)).verdict
+    'holds'
     """
 
     id: str
@@ -64,16 +127,20 @@ class Claim:
     remark: str = ""
     topic: str = ""
     flaw: Flaw | None = None
+    main_check: int = 0
 
     def __post_init__(self) -> None:
         require_choice("expected verdict", self.expected, VERDICTS)
         if self.flaw is not None:
             require_choice("flaw", self.flaw, get_args(Flaw))
         if not self.checks or not all(isinstance(check, Check) for check in self.checks):
-            raise InputError(f"claim {self.id!r}: check must be a Search or a MonteCarlo")
+            raise InputError(
+                f"claim {self.id!r}: check must be a Search, a MonteCarlo or a GapBound"
+            )
 
     @property
     def checks(self) -> list[Check]:
+        """The checks, as a list."""
         return self.check if isinstance(self.check, list) else [self.check]
 
 

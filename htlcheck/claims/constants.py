@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from htlcheck.claims.claim import Claim
 from htlcheck.claims.implementation import Implementation
+from htlcheck.claims.proof import Proof
 from htlcheck.claims.search import ROUNDING, Inequality, Search
 from htlcheck.claims.strategies import fractions, powers, vectors
 from htlcheck.claims.topics import ALGORITHM_1
@@ -98,7 +99,10 @@ CLAIMS = [
         "Correction to Du, §4",
         "The offset αa + b has the Lipschitz constant √(1 + α²), and it is attained.",
         "The Euclidean norm.",
-        Search({"alpha": fractions(-3, 3, 2), "p": POINT, "q": POINT}, _lipschitz),
+        [
+            Search({"alpha": fractions(-3, 3, 2), "p": POINT, "q": POINT}, _lipschitz),
+            Proof("claims.md#offset-lipschitz"),
+        ],
         r"|G(a, b) - G(a', b')| \le \sqrt{1 + \alpha^2}\,\|(a, b) - (a', b')\|_2",
         topic=ALGORITHM_1,
     ),
@@ -120,7 +124,10 @@ CLAIMS = [
         "Correction to Du, §4",
         "The offset's auxiliary function is bounded by 2Δ_Y.",
         "|Y| ≤ Δ_Y in both domains, and α = 1.",
-        Search({"limit": powers(-6, 6, 10.0), "source": UNIT, "target": UNIT}, _bound),
+        [
+            Search({"limit": powers(-6, 6, 10.0), "source": UNIT, "target": UNIT}, _bound),
+            Proof("claims.md#offset-bound"),
+        ],
         r"|w(x)| \le 2\Delta_Y",
         topic=ALGORITHM_1,
     ),

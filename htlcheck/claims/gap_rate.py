@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from htlcheck.claims.claim import Check, Evidence, Verdict
+from htlcheck.claims.claim import AS_CLAIM, Check, Evidence
 from htlcheck.claims.implementation import Implementation
 from htlcheck.claims.objectives import Bowl
 from htlcheck.engine.seeding import stream
@@ -12,7 +12,6 @@ from htlcheck.rates.records import rate_record
 
 DIMENSION = 5
 KINKS = 8
-AS_CLAIM: dict[str, Verdict] = {"violated": "refuted", "inconclusive": "inconclusive"}
 
 
 class GapRate(Check):

@@ -19,7 +19,38 @@ Factory = Callable[..., Any]
 
 @dataclass(frozen=True)
 class Implementation:
-    """htlcheck's own by default. Replace a part with one of the same signature to test that."""
+    """The code that claims are checked against.
+
+    Each part is htlcheck's own by default. Replace one with a callable of the same signature to
+    test that.
+
+    Parameters
+    ----------
+    transformation : callable, default=Transformation
+        Makes a transformation from a function.
+    offset, scale, non_transfer, sqrt_offset : callable
+        Make those transformations; by default `Offset`, `Scale`, `NonTransfer` and `SqrtOffset`.
+    offset_cover : callable, default=offset_cover
+        Gives an ε-cover of the offsets.
+    smoother, ridge : callable
+        Make the two estimators; by default `KernelSmoother` and `KernelRidge`.
+    stability_constants : callable, default=stability_constants
+        Gives the c_i of Du's Eq. 1.
+    transfer, selector : callable
+        Make Algorithm 1 and its selection; by default `TransferRegressor` and `TransferSelector`.
+    bilevel : callable
+        `bilevel(K, Y, F, owner, C)` makes EMTLe's problem, with the methods `leave_one_out(beta)`
+        and `objective(beta, lam)`.
+    subgradient_method : callable, default=subgradient_method
+        Runs Ao's method.
+
+    Examples
+    --------
+    >>> from htlcheck import check_claim
+    >>> doubled = Implementation(offset=lambda alpha: Offset(2 * alpha))
+    >>> check_claim("offset-bound", doubled).verdict
+    'refuted'
+    """
 
     transformation: Factory = Transformation
     offset: Factory = Offset

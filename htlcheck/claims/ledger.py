@@ -1,16 +1,36 @@
 """All the claims, and the one way of checking them that pytest and the command line share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from htlcheck.claims import amplification, constants, emtle, labels, selection, stability
+from htlcheck.claims import (
+    amplification,
+    constants,
+    convergence,
+    cover,
+    density,
+    emtle,
+    labels,
+    selection,
+    stability,
+)
 from htlcheck.claims.claim import Claim, Evidence, Verdict, combined
 from htlcheck.claims.implementation import Implementation
 from htlcheck.errors import InputError, require_choice
 from htlcheck.inputs.code import CodeLoader
 from htlcheck.results import ClaimRecord, Correction, EvidenceRecord
 
-FAMILIES = (labels, constants, stability, amplification, selection, emtle)
+FAMILIES = (
+    labels,
+    constants,
+    stability,
+    density,
+    amplification,
+    cover,
+    selection,
+    emtle,
+    convergence,
+)
 LEDGER = {claim.id: claim for family in FAMILIES for claim in family.CLAIMS}
 
 
@@ -24,13 +44,19 @@ class ClaimResult:
         return combined(each.verdict for each in self.evidence)
 
     @property
+    def proved(self) -> bool:
+        """Whether a written proof covers the claim, and all that it rests on was verified."""
+        return self.verdict == "holds" and any(each.kind == "proof" for each in self.evidence)
+
+    @property
     def witness(self) -> dict[str, Any] | None:
-        """The first refutation's witness, with the position of the check that found it."""
-        found = ({**e.witness, "check": i} for i, e in enumerate(self.evidence) if e.witness)
-        return next(found, None)
+        """The main check's witness or else the first, with the position of its check."""
+        found = {i: {"check": i, **e.witness} for i, e in enumerate(self.evidence) if e.witness}
+        return found.get(self.claim.main_check) or next(iter(found.values()), None)
 
     def __str__(self) -> str:
-        lines = [f"{self.claim.id}: {self.verdict}", *(each.summary for each in self.evidence)]
+        verdict = f"{self.verdict}, proved" if self.proved else self.verdict
+        lines = [f"{self.claim.id}: {verdict}", *(each.summary for each in self.evidence)]
         if witness := self.witness:
             lines += [witness["text"], *([f"Case: {witness['case']}"] if "case" in witness else [])]
         return "\n".join(lines)
@@ -49,6 +75,7 @@ class ClaimResult:
             expected=claim.expected,
             verdict=self.verdict,
             as_expected=self.verdict == claim.expected,
+            proved=self.proved,
             witness=self.witness,
             correction=fix and Correction(id=fix.id, statement=fix.statement, formula=fix.formula),
             evidence=[
@@ -85,6 +112,25 @@ def check_claim(
 ) -> ClaimResult:
     """Run a claim's checks against an implementation, by default htlcheck's own.
 
+    Parameters
+    ----------
+    claim : Claim or str
+        A claim, or the id of a built-in one.
+    implementation : Implementation, default=None
+        The code under test.
+    seed : int, default=0
+        Fixes the cases and the draws.
+    quick : bool, default=False
+        Whether to use a fraction of them.
+
+    Returns
+    -------
+    ClaimResult
+        It has the `verdict`, `proved`, the `evidence` of each check and, for a refutation, the
+        `witness`. `record()` gives the claim's entry in results.json.
+
+    Examples
+    --------
     >>> check_claim("offset-bound-printed").verdict
     'refuted'
     """
@@ -95,4 +141,6 @@ def check_claim(
 
 
 def replay_witness(claim: Claim, witness: dict[str, Any]) -> ClaimResult:
-    return ClaimResult(claim, [claim.checks[witness["check"]].replay(Implementation(), witness)])
+    evidence = claim.checks[witness["check"]].replay(Implementation(), witness)
+    found = evidence.witness and {**evidence.witness, "check": witness["check"]}
+    return ClaimResult(claim, [replace(evidence, witness=found)])

@@ -17,7 +17,28 @@ LEVEL = 0.999
 
 @dataclass(frozen=True)
 class Interval:
-    """An estimate with its interval. The claim is that the true value lies within `allowed`."""
+    """An estimate with its interval. The claim is that the true value lies within `allowed`.
+
+    Parameters
+    ----------
+    label : str
+        What is estimated.
+    value : float
+        The estimate.
+    ci : (float, float)
+        Its confidence interval.
+    allowed : (float, float)
+        The range that the claim allows. Either end may be infinite.
+    level : float, default=0.999
+        The interval's confidence level, for the report.
+    workings : str, default=""
+        Spells a failure out for a reader.
+
+    Examples
+    --------
+    >>> Interval("The bias", 0.1, (0.05, 0.15), allowed=(-0.01, 0.01)).verdict
+    'refuted'
+    """
 
     label: str
     value: float
@@ -27,15 +48,36 @@ class Interval:
     workings: str = ""
 
     @classmethod
-    def of_mean(cls, label: str, draws: ArrayLike, allowed: tuple[float, float]) -> "Interval":
+    def of_mean(
+        cls, label: str, draws: ArrayLike, allowed: tuple[float, float], workings: str = ""
+    ) -> "Interval":
+        """Student's 99.9% interval for a mean.
+
+        Parameters
+        ----------
+        label : str
+            What is estimated.
+        draws : array-like of shape (n,)
+            Independent draws, at least two.
+        allowed : (float, float)
+            The range that the claim allows.
+        workings : str, default=""
+            Spells a failure out for a reader.
+
+        Returns
+        -------
+        Interval
+            The mean and its interval.
+        """
         values = np.ravel(draws)
         error = values.std(ddof=1) / math.sqrt(len(values))
         half_width = float(student.ppf((1 + LEVEL) / 2, len(values) - 1) * error)
         mean = float(values.mean())
-        return cls(label, mean, (mean - half_width, mean + half_width), allowed)
+        return cls(label, mean, (mean - half_width, mean + half_width), allowed, LEVEL, workings)
 
     @property
     def verdict(self) -> Verdict:
+        """The claim holds if the interval is inside the range, and is refuted if it is outside."""
         if self.allowed[0] <= self.ci[0] and self.ci[1] <= self.allowed[1]:
             return "holds"
         outside = self.ci[1] < self.allowed[0] or self.ci[0] > self.allowed[1]
@@ -52,7 +94,24 @@ class Interval:
 
 @dataclass(frozen=True)
 class MonteCarlo(Check):
-    """`simulate(implementation, rng, draws)` returns one `Interval` or several."""
+    """Decide a statistical claim by simulation.
+
+    Parameters
+    ----------
+    simulate : callable
+        `simulate(implementation, rng, draws)` returns one `Interval` or a list.
+    draws : int, default=10000
+        The number of draws. A quick run takes a quarter.
+    seconds : float, default=1.0
+        A rough running time, by which long checks are started first.
+
+    Examples
+    --------
+    >>> def centred(implementation, rng, draws):
+    ...     return Interval.of_mean("The mean", rng.normal(size=draws), (-0.1, 0.1))
+    >>> MonteCarlo(centred).run(Implementation(), seed=0, quick=False).verdict
+    'holds'
+    """
 
     simulate: Callable[[Implementation, np.random.Generator, int], Interval | list[Interval]]
     draws: int = 10_000

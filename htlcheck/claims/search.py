@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from htlcheck.claims.claim import Check, Evidence, one_or_several
 from htlcheck.claims.implementation import Implementation
+from htlcheck.claims.isolation import isolated_hypothesis
 from htlcheck.errors import InputError
 
 Case = dict[str, Any]
@@ -25,7 +26,24 @@ QUICK_DIVISOR = 5
 
 @dataclass(frozen=True)
 class Inequality:
-    """left ≤ right, up to `slack` for rounding. `workings` spells a failure out for a reader."""
+    """left ≤ right, for one case of a `Search`.
+
+    Parameters
+    ----------
+    left, right : float
+        The two sides. A side that is NaN breaks the inequality.
+    label : str, default="the bound"
+        Its name in the report, which gives the tightest ratio for each label.
+    slack : float, default=0.0
+        An allowance for rounding.
+    workings : str, default=""
+        Spells a failure out for a reader.
+
+    Examples
+    --------
+    >>> Inequality(1.0, 4.0).ratio
+    0.25
+    """
 
     left: float
     right: float
@@ -44,17 +62,33 @@ class Inequality:
     def equal(
         cls, actual: ArrayLike, expected: ArrayLike, allowance: float, label: str
     ) -> "Inequality":
-        """Equality up to an allowance. Its ratio is the share of the allowance that was used."""
+        """Equality up to an allowance.
+
+        Parameters
+        ----------
+        actual, expected : array-like
+            Numbers, or arrays that broadcast together.
+        allowance : float
+            The largest absolute difference that counts as equal.
+        label : str
+            Its name in the report.
+
+        Returns
+        -------
+        Inequality
+            Its ratio is the share of the allowance that was used.
+        """
         error = float(np.max(np.abs(np.subtract(actual, expected))))
         return cls(error, allowance, f"{label} (error / rounding allowance)")
 
     @property
     def holds(self) -> bool:
+        """Whether left ≤ right + slack."""
         return bool(self.left <= self.right + self.slack)
 
     @property
     def ratio(self) -> float:
-        """left / right; 0 where rounding would decide it."""
+        """The ratio left / right, or 0 where rounding would decide it."""
         ratio = self.left / self.right if self.right > 1e6 * self.slack else 0.0
         return float(ratio) if math.isfinite(ratio) else 0.0
 
@@ -67,8 +101,23 @@ class _Refuted(Exception):
 class Search(Check):
     """Look for a case that breaks an inequality, and shrink it.
 
-    `cases` is a strategy for dictionaries of plain data, or a dictionary of strategies.
-    `evaluate(implementation, **case)` returns one `Inequality` or several.
+    Parameters
+    ----------
+    cases : strategy or dict of strategies
+        A Hypothesis strategy for dictionaries of plain data, or a strategy for each key.
+    evaluate : callable
+        `evaluate(implementation, **case)` returns one `Inequality` or a list. The search is
+        steered by the first one's ratio. An empty list skips a case outside the assumptions.
+    examples : int, default=200
+        The number of cases. A quick run takes a fifth.
+    name : str, default=""
+        Tells a claim's searches apart in the report.
+
+    Examples
+    --------
+    >>> check = Search({"x": st.integers(0, 9)}, lambda _, x: Inequality(x, 5))
+    >>> check.run(Implementation(), seed=0, quick=False).witness["case"]
+    {'x': 6}
     """
 
     cases: st.SearchStrategy[Case] | dict[str, st.SearchStrategy[Any]]
@@ -109,7 +158,8 @@ class Search(Check):
                 hypothesis.target(inequalities[0].ratio)
 
         try:
-            search()
+            with isolated_hypothesis():
+                search()
         except _Refuted:
             # Hypothesis ends by replaying the smallest failure.
             return self._refutation(*failures[-1], cases=len(seen))
@@ -140,11 +190,12 @@ class Search(Check):
 
     def _refutation(self, case: Case, broken: Inequality, cases: int) -> Evidence:
         left, right = (float(v) if math.isfinite(v) else None for v in (broken.left, broken.right))
-        sides = f"{broken.label}: {broken.left:.6g} is not at most {broken.right:.6g}."
+        sides = f"{float(broken.left):.6g} is not at most {float(broken.right):.6g}."
+        text = broken.workings or f"{broken.label}: {sides}"
         return Evidence(
             "search",
             "refuted",
             f"{self._title}A counterexample was found at case {cases}, and shrunk.",
-            {"case": case, "left": left, "right": right, "text": broken.workings or sides},
+            {"case": case, "left": left, "right": right, "text": text},
             {"cases": cases, "tightest": {broken.label: broken.ratio}},
         )

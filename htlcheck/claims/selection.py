@@ -1,17 +1,14 @@
-"""Du, section 5: covering the offsets, and choosing among them by validation."""
+"""Du, section 5: choosing among transformations by validation."""
 
 import math
 
 import numpy as np
-from hypothesis import strategies as st
 from scipy.stats import bootstrap
 
 from htlcheck.arrays import Array
 from htlcheck.claims.claim import Claim
 from htlcheck.claims.implementation import Implementation
 from htlcheck.claims.montecarlo import Interval, MonteCarlo
-from htlcheck.claims.search import ROUNDING, Inequality, Search
-from htlcheck.claims.strategies import fractions, powers
 from htlcheck.claims.topics import DU_THEOREM_4
 from htlcheck.problems.functions import RoughFunction
 from htlcheck.problems.problem import Problem
@@ -27,30 +24,11 @@ ALPHAS = (0.5, 1.0, 1.5, 2.0)
 LOG_TERM = math.log((len(ALPHAS) + 1) / 0.05)
 SMALL_VALIDATION = 30
 C = 2.0
-
-
-def _printed_cover(impl: Implementation, K: int, alpha: float) -> Inequality:
-    epsilon = 1 / (2 * K)
-    grid = [k * epsilon for k in range(-K, K + 1)]
-    distance = min(abs(float(impl.offset(alpha)(1, 0) - impl.offset(g)(1, 0))) for g in grid)
-    workings = (
-        f"With L_α = L_a = 1 and K = {K}, ε = {epsilon:g} and the grid ends at ±Kε = ±0.5. "
-        f"The allowed α = {alpha:g} is {distance:g} from it, which is more than ε."
-    )
-    return Inequality(distance, epsilon, "distance / ε", ROUNDING, workings)
-
-
-def _cover(
-    impl: Implementation, K: int, limit: float, reach: float, share: float
-) -> list[Inequality]:
-    epsilon = limit / (2 * K)
-    cover = impl.offset_cover(limit, epsilon * reach, reach)
-    wanted = impl.offset(share * limit)(reach, 0)
-    distance = min(abs(float(wanted - G(reach, 0))) for G in cover)
-    return [
-        Inequality(distance, epsilon * reach / 2, "distance / (εL_a/2)", ROUNDING * limit * reach),
-        Inequality(len(cover), 4 * K + 1, "size / (4K + 1)"),
-    ]
+# Both candidates are consistent here, but only one of them is rid of the rough source.
+FAINT_SOURCE = RoughFunction(0.3, amplitude=0.1)
+GROWING_SIZES = (2**11, 2**18)
+FIXED_VALIDATIONS = (30, 300, 3000)
+VALIDATION_SAMPLES = 300
 
 
 def _risks(
@@ -103,6 +81,55 @@ def _printed_selection(impl: Implementation, rng: np.random.Generator, draws: in
     return Interval(label, float(growth(*ratios)), (low, high), (-math.inf, 0.05), 0.99, workings)
 
 
+def _unlucky_ratios(impl: Implementation, rng: np.random.Generator, n: int) -> Array:
+    """For one fit and each n_val: how often the worse candidate wins, and selected / best.
+
+    The ratio is the one that a share δ = 0.05 of validation samples reach. The candidates are
+    fitted once, and each sample picks the one with the least squared error, as Theorem 4 does.
+    """
+    X, points = np.sort(rng.random((n, 1)), axis=0), np.sort(rng.random((4096, 1)), axis=0)
+    y, stage = FAINT_SOURCE(X) + rng.uniform(-1, 1, n), impl.smoother(n ** (-1 / 3))
+    errors = np.array(
+        [
+            impl.transfer(FAINT_SOURCE, stage, G).fit(X, y).predict(points) - FAINT_SOURCE(points)
+            for G in (impl.non_transfer(), impl.offset(1.0))
+        ]
+    )
+    risks = np.mean(errors**2, axis=1)
+    found = []
+    for n_val in FIXED_VALIDATIONS:
+        shape = VALIDATION_SAMPLES, n_val
+        residuals = errors[:, rng.integers(len(points), size=shape)] - rng.uniform(-1, 1, shape)
+        ratios = risks[np.sum(residuals**2, axis=2).argmin(axis=0)] / risks.min()
+        found.append([np.mean(ratios > 1), np.quantile(ratios, 0.95, method="lower")])
+    return np.array(found)
+
+
+def _any_fixed_validation(
+    impl: Implementation, rng: np.random.Generator, draws: int
+) -> list[Interval]:
+    found = np.array([[_unlucky_ratios(impl, rng, n) for n in GROWING_SIZES] for _ in range(draws)])
+    shares, ratios = found[..., 0].mean(axis=0), found[..., 1]
+    growth = np.log(ratios[:, 1] / ratios[:, 0]) / math.log(GROWING_SIZES[1] / GROWING_SIZES[0])
+    table = "; ".join(
+        f"{shares[1, i]:.0%} of samples of n_val = {n_val:,}"
+        for i, n_val in enumerate(FIXED_VALIDATIONS)
+    )
+    small, large = np.median(ratios[..., -1], axis=0)
+    workings = (
+        "No fixed n_val suffices. Take NonTransfer and the true offset, a rough source and KS. "
+        "Both fits converge, so the noise comes to decide the validation, and the worse one wins "
+        f"with a probability that tends to ½. At n_ta = {GROWING_SIZES[1]:,} it wins {table}. The "
+        f"theorem allows δ = 5%. Its excess risk is {large:.1f} times the best there, against "
+        f"{small:.1f} times at n_ta = {GROWING_SIZES[0]:,}, and that factor has no limit."
+    )
+    label = "Power of n_ta with which the 95% quantile of selected / best grows, at n_val = {:,}"
+    return [
+        Interval.of_mean(label.format(n_val), powers, (-math.inf, 0.05), workings)
+        for n_val, powers in zip(FIXED_VALIDATIONS, growth.T, strict=True)
+    ]
+
+
 def _selection(impl: Implementation, rng: np.random.Generator, draws: int) -> list[Interval]:
     n = 2**12
     settings = {
@@ -124,46 +151,17 @@ def _selection(impl: Implementation, rng: np.random.Generator, draws: int) -> li
 
 CLAIMS = [
     Claim(
-        "grid-cover-printed",
-        "Du, §5",
-        "The offsets α = kε, with ε = L_α/(2K) and |k| ≤ K, are an ε-cover of |α| ≤ L_α.",
-        "The sup norm over |a| ≤ L_a, with L_α = L_a = 1.",
-        Search(
-            {"K": st.integers(1, 12), "alpha": fractions(-1, 1, 2)}, _printed_cover, examples=500
-        ),
-        r"\min_{|k| \le K} |\alpha - k\epsilon| \le \epsilon",
-        expected="refuted",
-        correction="grid-cover",
-        remark="A slip of a factor of two in an example: the grid reaches only L_α/2. "
-        "The theorem takes any cover.",
-        topic=DU_THEOREM_4,
-        flaw="constant",
-    ),
-    Claim(
-        "grid-cover",
-        "Correction to Du, §5",
-        "With |k| ≤ 2K the grid covers |α| ≤ L_α, to within εL_a/2.",
-        "ε = L_α/(2K), and the sup norm over |a| ≤ L_a.",
-        Search(
-            {
-                "K": st.integers(1, 12),
-                "limit": powers(-3, 3, 3.0),
-                "reach": powers(-3, 3),
-                "share": fractions(-1, 1, 96),
-            },
-            _cover,
-        ),
-        r"\min_{|k| \le 2K} |\alpha - k\epsilon| \le \epsilon/2",
-        topic=DU_THEOREM_4,
-    ),
-    Claim(
         "selection-printed",
         "Du, Theorem 4 and its Remark 2",
         "A validation sample of order log(|𝒢|/δ) keeps the selected excess risk within a "
         "constant factor of the best.",
         "A finite class, which is its own cover; the true source; KS. A ratio that grows more "
-        "slowly than n_ta^0.05 counts as constant.",
-        MonteCarlo(_printed_selection, draws=80, seconds=6),
+        "slowly than n_ta^0.05 counts as constant. The paper's supplement was not at hand, "
+        "and may assume that the candidates stay apart.",
+        [
+            MonteCarlo(_printed_selection, draws=80, seconds=6),
+            MonteCarlo(_any_fixed_validation, draws=24, seconds=3),
+        ],
         r"\mathcal{E}(\hat f_{\hat G}) = O(\mathcal{E}(\hat f_{G^\star})) \quad \text{for} \quad "
         r"n_{\mathrm{val}} = \Omega(\log(|\mathcal{G}|/\delta))",
         expected="refuted",
@@ -173,6 +171,7 @@ CLAIMS = [
         "shrink below about 1/n_val.",
         topic=DU_THEOREM_4,
         flaw="statement",
+        main_check=1,
     ),
     Claim(
         "selection",

@@ -10,6 +10,7 @@ from htlcheck import reference
 from htlcheck.arrays import Array
 from htlcheck.claims.claim import Claim
 from htlcheck.claims.implementation import Implementation
+from htlcheck.claims.proof import Proof
 from htlcheck.claims.search import ROUNDING, Inequality, Search
 from htlcheck.claims.strategies import fractions, label_changes, powers, vectors, with_parameters
 from htlcheck.claims.topics import DU_THEOREM_1
@@ -116,15 +117,18 @@ CLAIMS = [
         "Du, Eq. 1 and §4.1",
         "Kernel smoothing is stable in the sense of Eq. 1, with c_i the largest weight of point i.",
         "An empty window predicts the mean. Suprema run over the inputs and the drawn queries.",
-        Search(
-            with_parameters(
-                label_changes(),
-                h=powers(-4, 2),
-                kernel=st.sampled_from(list(reference.SMOOTHING_KERNELS)),
+        [
+            Search(
+                with_parameters(
+                    label_changes(),
+                    h=powers(-4, 2),
+                    kernel=st.sampled_from(list(reference.SMOOTHING_KERNELS)),
+                ),
+                _smoother,
+                examples=400,
             ),
-            _smoother,
-            examples=400,
-        ),
+            Proof("claims.md#stability-ks"),
+        ],
         EQUATION_1 + r", \quad c_i = \sup_x w_i(x)",
         remark="These c_i depend on the whole design, not on X_i alone as Theorem 1 has it.",
         topic=DU_THEOREM_1,
@@ -135,7 +139,7 @@ CLAIMS = [
         "Kernel ridge is stable in the sense of Eq. 1, with the sharp "
         "c_i = sup |(K(x, X)(K + nλI)⁻¹)_i|, which is at most k/(nλ).",
         "k = sup K(x, x). Suprema run over the inputs and the drawn queries.",
-        Search(RIDGE_CASES, _ridge),
+        [Search(RIDGE_CASES, _ridge), Proof("claims.md#stability-krr")],
         EQUATION_1 + r", \quad c_i \le \frac{k}{n\lambda}",
         topic=DU_THEOREM_1,
     ),
@@ -145,18 +149,21 @@ CLAIMS = [
         "The target's error splits into the source's error at x, the auxiliary error, and the "
         "source's error as the second stage passes it on.",
         "e = f̂_so − f_so, and w̃ is fitted with the true source. Offset and Scale; KS and KRR.",
-        Search(
-            with_parameters(
-                label_changes(max_size=4),
-                at_query=vectors(fractions(-2, 2), 2),
-                alpha=fractions(-2, 2, 2),
-                scale=st.booleans(),
-                ridge=st.booleans(),
-                tuning=powers(-6, 2),
+        [
+            Search(
+                with_parameters(
+                    label_changes(max_size=4),
+                    at_query=vectors(fractions(-2, 2), 2),
+                    alpha=fractions(-2, 2, 2),
+                    scale=st.booleans(),
+                    ridge=st.booleans(),
+                    tuning=powers(-6, 2),
+                ),
+                _decomposition,
+                examples=300,
             ),
-            _decomposition,
-            examples=300,
-        ),
+            Proof("claims.md#error-decomposition"),
+        ],
         r"|\hat f_{\mathrm{ta}} - f_{\mathrm{ta}}|^2 \le L_G^2 \left( e(x)^2 + 2|\tilde w - w|^2"
         r" + 2 L_H^2 (\sum_i c_i |e(X_i)|)^2 \right)",
         topic=DU_THEOREM_1,

@@ -46,8 +46,25 @@ def subgradient_method(
 ) -> SubgradientTrace:
     """Take `steps` steps β ← β − Δ/(λt) on a λ-strongly convex objective.
 
-    `objective(beta)` returns the value and one subgradient.
+    Parameters
+    ----------
+    objective : callable
+        `objective(beta)` returns the value and one subgradient, of shape (d,).
+    start : array-like of shape (d,)
+        β_1.
+    lam : float
+        The strong convexity λ.
+    steps : int
+        The number of steps, T.
 
+    Returns
+    -------
+    SubgradientTrace
+        `iterates` and `subgradients` have the shape (T + 1, d), and `values` (T + 1,). It also has
+        the `last`, `best` and `average` iterate, and G as `gradient_bound`.
+
+    Examples
+    --------
     >>> subgradient_method(lambda b: (float((b - 3) @ (b - 3)), 2 * (b - 3)), [0.0], 2.0, 5).last
     array([3.])
     """

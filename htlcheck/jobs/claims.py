@@ -6,11 +6,11 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from htlcheck.claims.certificate import can_certify
 from htlcheck.claims.claim import Claim, Evidence
 from htlcheck.claims.implementation import Implementation
 from htlcheck.claims.ledger import LEDGER, ClaimResult
 from htlcheck.claims.topics import AO_THEOREM_1
+from htlcheck.claims.worst_case import can_certify
 from htlcheck.engine.workload import Cell, InstallationDiffers, Row, Workload, run_cell
 from htlcheck.errors import InputError
 from htlcheck.results import ClaimRecord, Rate, StudyRecord

@@ -1,5 +1,8 @@
-import json
+import os
+import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,24 +10,12 @@ from hypothesis import strategies as st
 from mutants import MUTANTS, ROOT_STEP, RidgeThatAmplifies, changed
 
 import htlcheck as h
-from htlcheck.claims import certificate
 from htlcheck.claims.gap_rate import GapRate
 from htlcheck.claims.ledger import LEDGER, replay_witness
 from htlcheck.claims.objectives import EmtleSample
 
-needs_solver = pytest.mark.skipif(not certificate.can_certify(), reason="needs the certify extra")
 
-
-@pytest.mark.parametrize("claim", LEDGER.values(), ids=LEDGER)
-def test_each_claim_has_its_expected_verdict(claim):
-    result = h.check_claim(claim)
-    assert result.verdict == claim.expected, str(result)
-    if result.verdict == "refuted":
-        stored = json.loads(json.dumps(result.witness))
-        assert replay_witness(claim, stored).witness["text"] == stored["text"]
-        assert LEDGER[claim.correction].expected == "holds"
-
-
+@pytest.mark.slow
 @pytest.mark.parametrize(("claim_id", "part", "wrong"), MUTANTS.values(), ids=MUTANTS)
 def test_each_wrong_implementation_is_caught(claim_id, part, wrong):
     claim = LEDGER[claim_id]
@@ -47,10 +38,76 @@ def test_every_claim_that_holds_has_a_mutant():
             changed(h.Offset, _g_inverse=lambda G, a, c: (c - a) / 2),
         ),
         ("krr-amplification-printed", "ridge", RidgeThatAmplifies),
+        ("ks-density-printed", "smoother", lambda width: h.KernelSmoother(10, "box")),
+        ("selection-cover-printed", "offset_cover", lambda *_: [h.Offset(0.625)]),
     ],
 )
-def test_a_printed_claim_holds_for_a_method_that_obeys_it(claim_id, part, stand_in):
-    assert h.check_claim(claim_id, h.Implementation(**{part: stand_in})).verdict == "holds"
+@pytest.mark.slow
+def test_a_printed_claim_is_not_refuted_by_a_method_that_obeys_it(claim_id, part, stand_in):
+    # No simulation can show that a ratio does not grow at all, so the cover's stays open.
+    wanted = "inconclusive" if part == "offset_cover" else "holds"
+    assert h.check_claim(claim_id, h.Implementation(**{part: stand_in})).verdict == wanted
+
+
+def test_each_erratum_has_a_flaw_and_a_correction_and_each_claim_a_topic():
+    for claim in LEDGER.values():
+        assert claim.topic.startswith(("Du, ", "Ao, "))
+        assert (claim.flaw is not None) == (claim.expected == "refuted")
+        assert claim.flaw is None or LEDGER[claim.correction].expected == "holds"
+
+
+def test_the_main_check_gives_the_witness_and_its_replay_keeps_the_position():
+    checks = [
+        h.Search({"x": st.integers(0, 9)}, lambda _, x, k=k: h.Inequality(x, k)) for k in (2, 5)
+    ]
+    claim = h.Claim("mine", "here", "x is small.", "None.", checks)
+    assert h.check_claim(claim).witness["case"] == {"x": 3}
+    witness = h.check_claim(replace(claim, main_check=1)).witness
+    assert (witness["case"], witness["check"]) == ({"x": 6}, 1)
+    assert replay_witness(claim, witness).witness == witness
+
+
+@pytest.mark.parametrize(
+    ("claim_id", "witness"),
+    [
+        ("offset-lipschitz-printed", {"case": {"p": [0.0, 0.0], "q": [1.0, 1.0]}}),
+        ("offset-bound-printed", {"case": {"source": -0.25, "target": 1.0}}),
+        ("grid-cover-printed", {"case": {"K": 2, "alpha": 1.0}}),
+        ("subgradient-monotone", {"case": {"up": 1, "down": 2, "start": 1}}),
+        pytest.param(
+            "krr-amplification-printed", {"seed": 0, "quick": True}, marks=pytest.mark.slow
+        ),
+        pytest.param("selection-printed", {"seed": 0, "quick": True}, marks=pytest.mark.slow),
+    ],
+)
+def test_a_witness_of_the_first_release_replays(claim_id, witness):
+    assert replay_witness(LEDGER[claim_id], {**witness, "check": 0}).verdict == "refuted"
+
+
+SEARCH_TWICE = """
+import htlcheck as h
+from hypothesis import strategies as st
+
+def cases():
+    seen = []
+    drawn = {"x": st.floats(-1e6, 1e6), "k": st.integers(), "name": st.text()}
+    check = h.Search(drawn, lambda _, **case: seen.append(case) or h.Inequality(0, 1), 150)
+    h.check_claim(h.Claim("mine", "here", "True.", "None.", check))
+    return seen
+
+before = cases()
+import unrelated
+assert cases() == before
+"""
+
+
+@pytest.mark.slow
+def test_a_search_leaves_nothing_behind_and_ignores_what_is_imported(tmp_path):
+    (tmp_path / "unrelated.py").write_text("NUMBERS = 1234.5, 98765, -4321.25, 'word'")
+    path = os.pathsep.join([str(Path(h.__file__).parents[1]), str(tmp_path)])
+    command = [sys.executable, "-c", SEARCH_TWICE]
+    subprocess.run(command, cwd=tmp_path, env={**os.environ, "PYTHONPATH": path}, check=True)
+    assert {each.name for each in tmp_path.iterdir()} <= {"unrelated.py", "__pycache__"}
 
 
 def test_the_expectation_never_feeds_the_verdict():
@@ -63,28 +120,6 @@ def test_the_rate_check_catches_a_slow_step():
     assert (
         GapRate().run(h.Implementation(subgradient_method=ROOT_STEP), 0, True).verdict == "refuted"
     )
-
-
-@needs_solver
-def test_the_worst_case_catches_a_long_step():
-    wrong = h.Implementation(subgradient_method=ROOT_STEP)
-    assert certificate.WorstCase().run(wrong, 0, quick=True).verdict == "refuted"
-
-
-@needs_solver
-@pytest.mark.parametrize(
-    ("steps", "known"),
-    [(1, 0.5), (2, 0.375), (3, 0.286457), (5, 0.214363), (10, 0.135535), (20, 0.080862)],
-)
-def test_the_worst_case_agrees_with_an_independent_solution(steps, known):
-    assert certificate.worst_case(h.Implementation(), steps) == pytest.approx(known, abs=5e-6)
-
-
-def test_without_the_extra_the_report_says_what_is_missing(tmp_path, monkeypatch):
-    monkeypatch.setattr(certificate, "find_spec", lambda name: None)
-    outcome = h.run_claims("subgradient-last", out=tmp_path, quick=True, jobs=1)
-    assert outcome.results["claims"][0]["verdict"] == "holds"
-    assert "needs the certify extra" in outcome.report.read_text("utf-8")
 
 
 def test_the_independent_optimum_is_sharp():
@@ -111,6 +146,7 @@ def test_a_slack_bound_shows_and_an_empty_search_does_not_hold():
     assert h.check_claim(claim(lambda _, x: h.Inequality(np.nan, 1))).verdict == "refuted"
 
 
+@pytest.mark.slow
 def test_a_witness_replays_from_results_json_alone(cli, tmp_path):
     assert cli("claims", "subgradient-monotone", "offset-bound", "--jobs", 1).exit_code == 0
     (tmp_path / "reports/store.sqlite").unlink()

@@ -1,0 +1,109 @@
+"""The computed steps of docs/proof.md, in rational arithmetic and with no solver.
+
+Throughout λ = G = 1. Point 0 is the minimiser, and points 1 … T + 1 are the iterates. A vector is
+a row of coefficients on β_1 − β*, Δ_1, …, Δ_{T+1}. NumPy only holds the Fractions.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Certificate:
+    """Weights for inequalities that every run obeys.
+
+    `pairs[i, j]` weighs L_j − L_i + ⟨Δ_j, β_i − β_j⟩ + ‖β_i − β_j‖²/2 ≤ 0, and `norms[t]` weighs
+    ‖Δ_t‖² ≤ 1.
+    """
+
+    pairs: dict[tuple[int, int], Fraction]
+    norms: dict[int, Fraction]
+
+
+def points_of(steps: Sequence[Fraction]) -> np.ndarray:
+    """β_i − β* for each point, under β_{t+1} = β_t − η_t·Δ_t."""
+    rows = [[0] * (len(steps) + 2)]
+    for t in range(len(steps) + 1):
+        rows.append([1, *(-step for step in steps[:t]), *[0] * (len(steps) + 1 - t)])
+    return np.array([[Fraction(entry) for entry in row] for row in rows])
+
+
+def certified_gap(points: np.ndarray, certificate: Certificate) -> Fraction | None:
+    """The bound on L_{T+1} − L* that the certificate proves, or None if it proves nothing.
+
+    The weighted inequalities must add up to  L_{T+1} − L* + (a sum of squares) ≤ Σ norms.
+    """
+    if any(weight < 0 for weight in [*certificate.pairs.values(), *certificate.norms.values()]):
+        return None
+    last = len(points) - 1
+    pairs, norms = np.full(points.shape, Fraction(0)), np.full(last + 1, Fraction(0))
+    for (i, j), weight in certificate.pairs.items():
+        pairs[i, j] = Fraction(weight)
+    for t, weight in certificate.norms.items():
+        norms[t] = Fraction(weight)
+    weights_of_values = pairs.sum(axis=0) - pairs.sum(axis=1)
+    if weights_of_values.tolist() != [-1, *[0] * (last - 1), 1]:
+        return None
+    return norms.sum() if is_semidefinite(quadratic_form(points, pairs, norms)) else None
+
+
+def quadratic_form(points: np.ndarray, pairs: np.ndarray, norms: np.ndarray) -> np.ndarray:
+    """Σ pairs[i, j]·(⟨Δ_j, β_i − β_j⟩ + ‖β_i − β_j‖²/2) + Σ norms[t]·‖Δ_t‖², as a matrix."""
+    both_ways = pairs + pairs.T
+    distances = points.T @ (np.diag(both_ways.sum(axis=0)) - both_ways) @ points / 2
+    # Row j holds what multiplies Δ_j. The subgradient at the minimiser is 0.
+    products = (pairs.T - np.diag(pairs.sum(axis=0))) @ points + np.diag(norms)
+    products[0] *= 0
+    return distances + (products + products.T) / 2
+
+
+def is_semidefinite(matrix: np.ndarray) -> bool:
+    """Complete one square after another. Multiplying by a positive number changes no sign."""
+    scale = math.lcm(*(entry.denominator for entry in matrix.flat))
+    rest = np.array([[int(entry * scale) for entry in row] for row in matrix], dtype=object)
+    while len(rest):
+        pivot, row, rest = rest[0, 0], rest[0, 1:], rest[1:, 1:]
+        if pivot < 0 or (pivot == 0 and any(row)):
+            return False
+        if pivot > 0:
+            rest = pivot * rest - np.outer(row, row)
+            rest //= math.gcd(*rest.flat) or 1
+    return True
+
+
+def weighted_gap(T: int) -> Fraction:
+    """The bound of Lemma 4 with Lemma 2, for the best m from 3 to T + 1. It needs T ≥ 2."""
+    # s[k] is rounded down, which can only raise the bound. Exact ones would have 2^k digits.
+    s = [Fraction(1), Fraction(1)]
+    while len(s) <= T:
+        s.append(Fraction(math.floor((s[-1] + 1 / s[-1]) * 10**6), 10**6))
+    bounds, tail = [], Fraction(0)
+    for m in range(T + 1, 2, -1):
+        tail += 1 / (s[T + 1 - m] ** 2 * m)
+        distance = (m - 1 - sum(Fraction(1, t) for t in range(1, m))) / Fraction(m - 2)
+        bounds.append((distance / s[T + 2 - m] ** 2 + tail) / 2)
+    return min(bounds)
+
+
+def log_from_below(T: int) -> Fraction:
+    """A partial sum of ln T = 2(y + y³/3 + y⁵/5 + …), where y = (T − 1)/(T + 1)."""
+    y = Fraction(T - 1, T + 1)
+    return 2 * sum((y**k / k for k in range(1, 120, 2)), Fraction(0))
+
+
+def unproved_horizons(certificates: dict[int, Certificate]) -> list[int]:
+    """The T up to 55 for which Ao's bound is not established. The written proof does the rest."""
+    failed = []
+    for T in range(1, 55):
+        if T <= 5:
+            points = points_of([Fraction(1, t) for t in range(1, T + 1)])
+            gap = certified_gap(points, certificates[T]) if T in certificates else None
+        else:
+            gap = weighted_gap(T)
+        if gap is None or gap > (1 + log_from_below(T)) / (2 * T):
+            failed.append(T)
+    return failed if log_from_below(55) >= 4 else [*failed, 55]
