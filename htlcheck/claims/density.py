@@ -45,13 +45,13 @@ class CuspRate(Check):
         risks = [self._risk(implementation, stream(seed, *c, "cusp"), c.size) for c in cells]
         fit = fit_rate([cell.size for cell in cells], risks, predicted=PREDICTED)
         verdict = AS_CLAIM.get(fit.verdict, "holds")
-        summary = f"The excess risk against n_so = n_ta. {fit.explanation}"
-        text = (
-            f"{self.setting} With both functions declared {SMOOTHNESS}-Hölder and the theorem's "
-            f"bandwidths, it predicts the slope {PREDICTED:.3f}. The slope is {fit.slope:.3f} "
-            f"(95% interval {fit.ci[0]:.3f} to {fit.ci[1]:.3f}), for n from {SIZES[0]} to "
-            f"{SIZES[-1]:,}."
+        summary = (
+            f"With both functions declared {SMOOTHNESS}-Hölder, the theorem's bandwidths and "
+            f"n_so = n_ta from {SIZES[0]} to {SIZES[-1]:,}, the excess risk has the slope "
+            f"{fit.slope:.3f} (95% interval {fit.ci[0]:.3f} to {fit.ci[1]:.3f}). The theorem "
+            f"allows {PREDICTED:.3f}."
         )
+        text = f"{self.setting} {summary}"
         witness = {"seed": seed, "quick": quick, "text": text} if verdict == "refuted" else None
         details = {"slope": fit.slope, "ci": fit.ci, "predicted": PREDICTED}
         return Evidence("rate", verdict, summary, witness, details, [self._figure(fit)])

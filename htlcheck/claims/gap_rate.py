@@ -16,7 +16,8 @@ KINKS = 8
 
 class GapRate(Check):
     def run(self, implementation: Implementation, seed: int, quick: bool) -> Evidence:
-        cells = cells_of([2**k for k in range(4, 10 if quick else 12)], 8 if quick else 24)
+        # A quick run does the same, since fewer rows would often leave the tail undecided.
+        cells = cells_of([2**k for k in range(4, 12)], 24)
         gaps = []
         for steps, replicate in cells:
             rng = stream(seed, steps, replicate, "bowl")
