@@ -65,7 +65,7 @@ def changed(base, **methods):
 
 
 class ForgetsToTransformLabels(h.TransferRegressor):
-    def _auxiliary_labels(self, G, X, a, y):
+    def _auxiliary_labels(self, G, X, a, y, weights):
         return y
 
 
@@ -211,7 +211,7 @@ MUTANTS = {
         SQUARED_STEP,
     ),
     "best iterate for the last": ("subgradient-log-needed", "subgradient_method", ends_at_the_best),
-    "ridge that nearly interpolates": ("krr-amplification-l2", "ridge", LambdaForNLambda),
+    "ridge that amplifies": ("krr-amplification-l2", "ridge", RidgeThatAmplifies),
     "source counted twice": ("ks-density", "transfer", ForgetsToTransformLabels),
     "half a cover": ("selection-cover", "offset_cover", printed_grid),
 }

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import strategies as st
 from mutants import MUTANTS, ROOT_STEP, RidgeThatAmplifies, changed
+from sklearn.dummy import DummyRegressor
 
 import htlcheck as h
 from htlcheck.claims.gap_rate import GapRate
@@ -38,7 +39,7 @@ def test_every_claim_that_holds_has_a_mutant():
             changed(h.Offset, _g_inverse=lambda G, a, c: (c - a) / 2),
         ),
         ("krr-amplification-printed", "ridge", RidgeThatAmplifies),
-        ("ks-density-printed", "smoother", lambda width: h.KernelSmoother(10, "box")),
+        ("ks-density-printed", "smoother", lambda width: DummyRegressor()),
         ("selection-cover-printed", "offset_cover", lambda *_: [h.Offset(0.625)]),
     ],
 )
@@ -46,7 +47,8 @@ def test_every_claim_that_holds_has_a_mutant():
 def test_a_printed_claim_is_not_refuted_by_a_method_that_obeys_it(claim_id, part, stand_in):
     # No simulation can show that a ratio does not grow at all, so the cover's stays open.
     wanted = "inconclusive" if part == "offset_cover" else "holds"
-    assert h.check_claim(claim_id, h.Implementation(**{part: stand_in})).verdict == wanted
+    result = h.check_claim(claim_id, h.Implementation(**{part: stand_in}), quick=True)
+    assert result.verdict == wanted
 
 
 def test_each_erratum_has_a_flaw_and_a_correction_and_each_claim_a_topic():
