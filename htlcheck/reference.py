@@ -127,7 +127,7 @@ def kernel_smoothing(
     callable
         The fit, from one point to a number, or to one for each column of Y.
     """
-    return lambda x: smoothing_weights(x, X, h, kernel, sample_weight) @ Y
+    return lambda x: np.dot(smoothing_weights(x, X, h, kernel, sample_weight), Y)
 
 
 def kernel_ridge(

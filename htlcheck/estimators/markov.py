@@ -25,7 +25,7 @@ class MarkovSolution:
                 "with lam = 0 the kernel matrix is singular: inputs are repeated, or the "
                 "brownian kernel has an input at 0. Use lam > 0."
             )
-        self.fitted = np.empty(sample.Y.shape)
+        self.fitted: Array = np.empty(sample.Y.shape)
         _smooth(
             self.x, sample.Y, sample.weights, order, ridge, brownian, gamma, self.fitted,
             np.empty(len(order)),

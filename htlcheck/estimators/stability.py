@@ -15,7 +15,7 @@ FILL_POINTS = 2048
 
 
 def stability_constants(estimator: Any, X: ArrayLike, queries: ArrayLike | None = None) -> Array:
-    """c_i = sup_x |w_i(x)|, for any smoother of the form f̂(x) = Σ w_i(x) y_i.
+    """The constants c_i = sup_x |w_i(x)| of any smoother f̂(x) = Σ w_i(x) y_i.
 
     The weight w_i is the fit to the i-th unit vector, so this costs n fits. The supremum is taken
     over `queries`. By default those are the inputs and a fine filling of their bounding box. For
@@ -23,6 +23,22 @@ def stability_constants(estimator: Any, X: ArrayLike, queries: ArrayLike | None 
     between window edges is visited. That is exact for the box kernel, and for the Laplace and
     Brownian (x ≥ 0) kernels, in one dimension; otherwise it approaches c_i from below.
 
+    Parameters
+    ----------
+    estimator : regressor
+        A smoother that is linear in the labels. It is cloned, not fitted.
+    X : array-like of shape (n, d)
+        The training inputs.
+    queries : array-like of shape (m, d), default=None
+        The points over which the supremum is taken.
+
+    Returns
+    -------
+    ndarray of shape (n,)
+        How far the fit can move, at most, for a unit change in each label.
+
+    Examples
+    --------
     >>> stability_constants(KernelSmoother(0.5, "box"), [[0.0], [0.0], [3.0]])
     array([0.5, 0.5, 1. ])
     """
