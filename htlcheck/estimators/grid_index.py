@@ -14,9 +14,9 @@ from htlcheck.estimators.smoothing_kernels import SmoothingKernel
 from htlcheck.estimators.validation import Sample
 from htlcheck.estimators.windows import (
     add_rows,
-    kernel_weight,
     store_means,
     unit_near,
+    weigh,
     weighted_table,
 )
 
@@ -126,7 +126,7 @@ def _query(
     order: Array,
 ) -> Array:
     means, sums = np.empty((len(queries), table.shape[1] - 1)), np.zeros(table.shape[1])
-    squares, weights = np.empty(len(table)), np.empty(len(table))
+    squares, kept, weights = np.empty(len(table)), np.empty(len(table)), np.empty(len(table))
     points = np.empty(len(table), np.uintp)
     low, high = np.empty(AXES, np.int64), np.empty(AXES, np.int64)
     reach, radius = h * (1 + SLACK), h * scale
@@ -148,10 +148,9 @@ def _query(
                         difference = (coordinates[axis, np.uintp(start + i)] - q) * scale
                         squares[i] = difference * difference + (squares[i] if axis else 0.0)
                 for i in range(count):
-                    points[found], weights[found] = start + i, squares[i]
+                    points[found], kept[found] = start + i, squares[i]
                     found += np.uintp(squares[i] <= limit)
-        for i in range(found):
-            weights[i] = kernel_weight(kernel, math.sqrt(weights[i]) / radius)
+        weigh(weights, kept, np.intp(found), radius, kernel)
         add_rows(sums, table, points, weights, np.intp(found))
         store_means(means, j, sums)
     return means

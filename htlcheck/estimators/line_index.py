@@ -28,7 +28,7 @@ class LineIndex:
         self.polynomial = edge_polynomial(kernel)
         nodes = 2 * (len(self.x) // LEAF)
         self.moments = np.zeros((nodes, len(self.polynomial), self.table.shape[1]))
-        _build(self.moments, self.x, self.table, bandwidth)
+        _build(self.moments, self.x, self.table, bandwidth, self.polynomial)
 
     def totals(self) -> Array:
         """The sum of the table's rows."""
@@ -63,9 +63,9 @@ def leave_one_out_on_line(
 
 
 @compiled()
-def _build(moments: Array, x: Array, table: Array, h: float) -> None:
+def _build(moments: Array, x: Array, table: Array, h: float, polynomial: tuple[float, ...]) -> None:
     """moments[node, k] is Σ tᵏ·(the table's row), t = (x − first x)/h. Levels follow each other."""
-    count, (_, terms, columns) = len(x) // LEAF, moments.shape
+    count, terms, columns = len(x) // LEAF, len(polynomial), table.shape[1]
     offsets, powers, rows = np.empty(LEAF), np.empty(LEAF), np.empty(LEAF, np.uintp)
     for node in range(count):
         start = node * LEAF
@@ -120,7 +120,7 @@ def _query(
     moments: Array,
     h: float,
     kernel: SmoothingKernel,
-    polynomial: Array,
+    polynomial: tuple[float, ...],
     queries: Array,
     order: Array,
     leave_out: bool,

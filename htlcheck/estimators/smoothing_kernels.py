@@ -5,11 +5,9 @@ from typing import NamedTuple
 
 from numpy.polynomial import Polynomial
 
-from htlcheck.arrays import Array
-
 
 class SmoothingKernel(NamedTuple):
-    """K(u) = (1 − u^inner)^outer for 0 ≤ u ≤ 1. Compiled code takes the record as an argument."""
+    """K(u) = (1 − u^inner)^outer for 0 ≤ u ≤ 1, with whole exponents below 8."""
 
     inner: int
     outer: int
@@ -29,6 +27,6 @@ KERNELS = {
 
 
 @cache
-def edge_polynomial(kernel: SmoothingKernel) -> Array:
+def edge_polynomial(kernel: SmoothingKernel) -> tuple[float, ...]:
     """K's coefficients in v = 1 − u, which keep the small weights near the edge accurate."""
-    return ((1 - Polynomial([1, -1]) ** kernel.inner) ** kernel.outer).coef
+    return tuple(((1 - Polynomial([1, -1]) ** kernel.inner) ** kernel.outer).coef.tolist())

@@ -6,7 +6,6 @@ from its moments. Only the points near the window's rim are visited: O(√n) of 
 The points of a leaf share one walk through the tree.
 """
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -16,12 +15,18 @@ from htlcheck.arrays import Array
 from htlcheck.compiled import compiled
 from htlcheck.estimators.smoothing_kernels import SmoothingKernel
 from htlcheck.estimators.validation import Sample
-from htlcheck.estimators.windows import kernel_weight, store_means, unit_near, weighted_table
+from htlcheck.estimators.windows import (
+    is_quadratic,
+    store_means,
+    unit_near,
+    weigh,
+    weighted_table,
+)
 
 LEAF = 16
 MAX_DEPTH = 64
-#: Where |1 − u²| is below this, rounding matters, and a weight is computed as the formula says.
-EDGE = 1e-5
+#: A node counts as inside or outside a window only with this margin in u², clear of rounding.
+MARGIN = 1e-5
 
 
 def leave_one_out_in_space(
@@ -84,32 +89,13 @@ def _squared_distances(
     return near, far
 
 
-@compiled(fastmath={"reassoc", "contract"})
-def _dot(weights: Array, rim: Array, row: int, count: int) -> float:
+@compiled(fastmath={"reassoc", "contract"}, forceinline=True)
+def _dot(matrix: Array, row: int, vector: Array, count: int) -> float:
+    """A row of the matrix times the vector, over their first `count` entries."""
     total = 0.0
     for i in range(count):
-        total += weights[i] * rim[row, i]
+        total += matrix[row, i] * vector[i]
     return total
-
-
-@compiled(forceinline=True)
-def _weigh(
-    weights: Array, squares: Array, count: int, radius: float, kernel: SmoothingKernel
-) -> None:
-    on_edge, inverse = 0, 1 / radius**2
-    if _is_quadratic(kernel):
-        for i in range(count):
-            room = 1.0 - squares[i] * inverse
-            weights[i] = (room if kernel.outer else 1.0) if room > 0 else 0.0
-            on_edge += abs(room) < EDGE
-    if on_edge or not _is_quadratic(kernel):
-        for i in range(count):
-            weights[i] = kernel_weight(kernel, math.sqrt(squares[i]) / radius)
-
-
-@compiled(forceinline=True)
-def _is_quadratic(kernel: SmoothingKernel) -> bool:
-    return kernel.inner == 2 and kernel.outer <= 1
 
 
 @compiled()
@@ -138,10 +124,10 @@ def _leave_one_out(
             depth -= 1
             node = stack[depth]
             near, far = _squared_distances(low, high, leaf, node, scale)
-            if near > (1 + EDGE) * radius**2:
+            if near > (1 + MARGIN) * radius**2:
                 continue
             holds_leaf = spans[node, 0] <= start < spans[node, 1]
-            if far < (1 - EDGE) * radius**2 and _is_quadratic(kernel) and not holds_leaf:
+            if far < (1 - MARGIN) * radius**2 and is_quadratic(kernel) and not holds_leaf:
                 for axis in range(d):
                     shift[axis] = (low[node, axis] - low[leaf, axis]) / h
                 _add_moments(inside, moments[node], sizes[node] / h, shift)
@@ -162,12 +148,12 @@ def _leave_one_out(
                 for i in range(count):
                     difference = (rim[axis, i] - q) * scale
                     squares[i] = difference * difference + (squares[i] if axis else 0.0)
-            _weigh(weights, squares, count, radius, kernel)
+            weigh(weights, squares, count, radius, kernel)
             weights[own + j - start] = 0.0
             around[:] = 0.0
             _add_moments(around, inside, 1.0, shift)
             for column in range(columns):
                 sums[column] = around[column, d + 1] - kernel.outer * around[column, d]
-                sums[column] += _dot(weights, rim, d + column, count)
+                sums[column] += _dot(rim, d + column, weights, count)
             store_means(means, order[j], sums)
     return means

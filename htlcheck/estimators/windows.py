@@ -14,6 +14,8 @@ from htlcheck.estimators.smoothing_kernels import SmoothingKernel
 
 #: From this many columns on, a table is summed faster along its rows than down its columns.
 WIDE = 8
+#: Where |1 − u²| is below this, rounding matters, and a weight is computed as the formula says.
+EDGE = 1e-5
 
 
 def unit_near(length: float) -> float:
@@ -34,45 +36,69 @@ def _fill(table: Array, Y: Array, weights: Array | None, order: Array) -> None:
     for i in range(len(order)):
         row = np.uintp(order[i])
         weight = 1.0 if weights is None else weights[row]
-        table[i, 0] = weight
-        for column in range(Y.shape[1]):
+        table[i, 0], table[i, 1] = weight, weight * Y[row, 0]
+        for column in range(1, Y.shape[1]):
             table[i, column + 1] = weight * Y[row, column]
 
 
-@compiled(inline="always")
+@compiled(forceinline=True)
+def _power(base: float, exponent: int) -> float:
+    """By squaring, for an exponent below 8. A fixed number of steps lets callers be vectorised."""
+    result = 1.0
+    for bit in (1, 2, 4):
+        result *= base if exponent & bit else 1.0
+        base *= base
+    return result
+
+
+@compiled(forceinline=True)
 def kernel_weight(kernel: SmoothingKernel, u: float) -> float:
     """K(u) for u ≥ 0."""
-    if kernel.outer == 0:
-        return 1.0 if u <= 1 else 0.0
-    if kernel.inner == 2 and kernel.outer == 1:
-        # With no loop inside it, a loop over this common case is vectorised.
-        return max(0.0, 1.0 - u * u)
-    power = weight = 1.0
-    for _ in range(kernel.inner):
-        power *= u
-    for _ in range(kernel.outer):
-        weight *= max(0.0, 1.0 - power)
-    return weight
+    if is_quadratic(kernel):
+        return 1.0 - kernel.outer * u * u if u <= 1 else 0.0
+    return _power(1.0 - _power(u, kernel.inner), kernel.outer) if u <= 1 else 0.0
+
+
+@compiled(forceinline=True)
+def weigh(
+    weights: Array, squares: Array, count: int, radius: float, kernel: SmoothingKernel
+) -> None:
+    """Fill `weights` from squared distances, with no square root where the kernel needs none."""
+    on_edge, inverse = 0, 1 / radius**2
+    if is_quadratic(kernel):
+        for i in range(count):
+            room = 1.0 - squares[i] * inverse
+            weights[i] = (room if kernel.outer else 1.0) if room > 0 else 0.0
+            on_edge += abs(room) < EDGE
+    if on_edge or not is_quadratic(kernel):
+        for i in range(count):
+            weights[i] = kernel_weight(kernel, math.sqrt(squares[i]) / radius)
+
+
+@compiled(forceinline=True)
+def is_quadratic(kernel: SmoothingKernel) -> bool:
+    return kernel.inner == 2 and kernel.outer <= 1
 
 
 @compiled(fastmath={"contract"}, forceinline=True)
 def add_rows(sums: Array, table: Array, rows: Array, factors: Array, count: int) -> None:
     """sums += Σ factors[i]·table[rows[i]], over the first `count` entries."""
-    width, done = len(sums), 0
+    width, fours = len(sums), count // 4
     if width >= WIDE:
-        done = count - count % 4
-        for i in range(0, done, 4):
-            a, b, c, d = rows[i], rows[i + 1], rows[i + 2], rows[i + 3]
-            p, q, r, s = factors[i], factors[i + 1], factors[i + 2], factors[i + 3]
+        for i in range(fours):
+            a, b, c, d = rows[4 * i], rows[4 * i + 1], rows[4 * i + 2], rows[4 * i + 3]
+            p, q, r, s = factors[4 * i], factors[4 * i + 1], factors[4 * i + 2], factors[4 * i + 3]
             for k in range(width):
                 sums[k] += p * table[a, k] + q * table[b, k] + r * table[c, k] + s * table[d, k]
-    for k in range(0, width, 2):
-        other = min(k + 1, width - 1)
-        first, second = sums[k], sums[other]
-        for i in range(np.uintp(done), np.uintp(count)):
-            first += factors[i] * table[rows[i], k]
-            second += factors[i] * table[rows[i], other]
-        sums[k], sums[other] = first, second
+    for k in range(width):
+        total = sums[k]
+        for i in range(0 if width >= WIDE else fours):
+            a, b, c, d = rows[4 * i], rows[4 * i + 1], rows[4 * i + 2], rows[4 * i + 3]
+            p, q, r, s = factors[4 * i], factors[4 * i + 1], factors[4 * i + 2], factors[4 * i + 3]
+            total += p * table[a, k] + q * table[b, k] + r * table[c, k] + s * table[d, k]
+        for i in range(np.uintp(4 * fours), np.uintp(count)):
+            total += factors[i] * table[rows[i], k]
+        sums[k] = total
 
 
 @compiled(forceinline=True)
