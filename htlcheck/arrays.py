@@ -75,8 +75,8 @@ def _room_in_cgroups() -> Iterator[int]:
 
 
 def require_memory(needed_bytes: float, what: str, remedy: str) -> None:
-    available = available_memory()
-    if needed_bytes > available:
+    # Asking takes longer than a small solve.
+    if needed_bytes > BLOCK_ENTRIES and needed_bytes > (available := available_memory()):
         raise InputError(
             f"{what} would need {needed_bytes / 1e9:,.1f} GB of memory, and the limit is the "
             f"{available / 1e9:,.1f} GB available. {remedy}"

@@ -14,11 +14,14 @@ PACKAGE = Path(htlcheck.__file__).parent
 HEADER = "from htlcheck.compiled import compiled\n"
 
 
-def answer(folder, callee_value, **environment):
-    (folder / "callee.py").write_text(f"{HEADER}@compiled()\ndef inner(): return {callee_value}\n")
+def answer(folder, factor=1, fields="a b", **environment):
+    (folder / "callee.py").write_text(f"{HEADER}@compiled()\ndef inner(): return {factor}\n")
+    (folder / "record.py").write_text(
+        f"import collections\nPair = collections.namedtuple('Pair', {fields!r})\n"
+    )
     inherited = {name: value for name, value in os.environ.items() if "NUMBA" not in name}
     done = subprocess.run(
-        [sys.executable, "-B", "-c", "import caller; print(caller.outer())"],
+        [sys.executable, "-B", "-c", "from caller import *; print(outer(Pair(a=10, b=7)))"],
         cwd=folder,
         env={**inherited, "PYTHONPATH": str(PACKAGE.parent), **environment},
         capture_output=True,
@@ -30,16 +33,19 @@ def answer(folder, callee_value, **environment):
 
 @pytest.fixture
 def folder(tmp_path):
-    caller = f"{HEADER}from callee import inner\n@compiled()\ndef outer(): return 10 * inner()\n"
-    (tmp_path / "caller.py").write_text(caller)
+    (tmp_path / "caller.py").write_text(
+        f"{HEADER}from callee import inner\nfrom record import Pair\n"
+        "@compiled()\ndef outer(pair): return pair.a * inner()\n"
+    )
     return tmp_path
 
 
 @pytest.mark.slow
-def test_a_change_to_the_callees_file_alone_is_seen(folder):
+def test_a_change_to_another_file_alone_is_seen(folder):
     assert answer(folder, 1) == 10
     assert list(folder.glob("__pycache__/caller.*.nbc"))
     assert answer(folder, 2) == 20
+    assert answer(folder, 2, fields="b a") == 20
 
 
 @pytest.mark.slow

@@ -14,10 +14,10 @@ from htlcheck.claims.proof import Proof
 from htlcheck.claims.search import ROUNDING, Inequality, Search
 from htlcheck.claims.strategies import fractions, label_changes, powers, vectors, with_parameters
 from htlcheck.claims.topics import DU_THEOREM_1
-from htlcheck.estimators.ridge_kernels import KERNEL_NAMES
+from htlcheck.estimators.ridge_kernels import KERNELS
 
 RIDGE_CASES = with_parameters(
-    label_changes(), lam=powers(-12, 3), kernel=st.sampled_from(KERNEL_NAMES)
+    label_changes(), lam=powers(-12, 3), kernel=st.sampled_from(list(KERNELS))
 )
 
 

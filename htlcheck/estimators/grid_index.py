@@ -12,13 +12,7 @@ from htlcheck.arrays import Array
 from htlcheck.compiled import compiled
 from htlcheck.estimators.smoothing_kernels import SmoothingKernel
 from htlcheck.estimators.validation import Sample
-from htlcheck.estimators.windows import (
-    add_rows,
-    store_means,
-    unit_near,
-    weigh,
-    weighted_table,
-)
+from htlcheck.estimators.windows import add_rows, store_means, unit_near, weigh, weighted_table
 
 AXES = 3
 POINTS_PER_CELL = 4
@@ -53,8 +47,7 @@ class GridIndex:
         order = np.argsort(self._cells(queries))
         return _query(
             self.coordinates, self.table, self.axes, self.lines, self.starts, self.bandwidth,
-            1 / unit_near(self.bandwidth), self.kernel,
-            np.array(queries, order="C"), order,
+            1 / unit_near(self.bandwidth), self.kernel, np.array(queries, order="C"), order,
         )  # fmt: skip
 
     def is_empty(self, queries: Array) -> Array:

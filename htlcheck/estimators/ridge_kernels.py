@@ -87,7 +87,6 @@ KERNELS = {
     "matern32": _matern(order=2),
     "matern52": _matern(order=3),
 }
-KERNEL_NAMES = tuple(KERNELS)
 
 
 def require_kernel(kernel: RidgeKernel, X: Array) -> NamedKernel:

@@ -94,4 +94,4 @@ def test_a_million_random_points_give_back_a_planted_solution(kernel, nu):
 def test_states_past_memory_are_refused(monkeypatch):
     monkeypatch.setattr("htlcheck.arrays.available_memory", lambda: 10**5)
     with pytest.raises(InputError, match="50 label columns"):
-        KernelRidge(kernel="matern52").fit(np.arange(100.0)[:, None], np.ones((100, 50)))
+        KernelRidge(kernel="matern52").fit(np.arange(2000.0)[:, None], np.ones((2000, 50)))
