@@ -1,6 +1,8 @@
 """How often `fit_rate` and `fit_two_terms` are right, on synthetic curves of known truth.
 
-python benchmarks/calibration.py [intervals] [runs] [floors] [shapes] [allocation] [plane]
+python benchmarks/calibration.py [PART ...]
+
+The parts are intervals, runs, floors, lookalikes, shapes, allocation and plane.
 """
 
 import sys
@@ -136,6 +138,18 @@ def floors():
         print(f"Errors {errors}: floors pass {'; '.join(cells)}")
 
 
+def lookalikes():
+    n = 16 * 2.0 ** np.arange(10)
+    floor, lawful = 1 / n + 1.5 / n[-1], n**-0.5 + 50 * n**-1.1
+    gap = np.ptp(np.log(floor / lawful)) / 2
+    print(f"1/n over a floor, and n^-0.5 + 50 n^-1.1, scaled: within {np.expm1(gap):.0%}")
+    for error in (0.02, 0.05, 0.1):
+        both = [
+            trials(noisy_fit, means, -0.5, 4, 2 * error, count=500) for means in (floor, lawful)
+        ]
+        print(f"Error {error}: they pass {passed(both[0]):.0%} and {passed(both[1]):.0%}")
+
+
 def precise_fit(rng, shape):
     doublings = np.arange(rng.integers(6, 10))
     logs, predicted = shape(rng, doublings * np.log(2))
@@ -202,6 +216,6 @@ def plane():
 
 
 if __name__ == "__main__":
-    for part in (intervals, runs, floors, shapes, allocation, plane):
+    for part in (intervals, runs, floors, lookalikes, shapes, allocation, plane):
         if part.__name__ in sys.argv or len(sys.argv) == 1:
             part()

@@ -14,8 +14,8 @@ from htlcheck.results import Estimate
 WIGGLE = 0.04
 # A floor counts once it is this share of the risk at the last size.
 FLOOR_SHARE = 0.5
-# A second, faster power bends a curve much as a floor does. This level keeps about 96% of the
-# passes on such curves where they are hardest to tell apart (benchmarks/calibration.py).
+# A second, faster power bends a curve much as a floor does. This level keeps about 95% of the
+# passes on the true curves that look most like one (benchmarks/calibration.py, lookalikes).
 FLOOR_LEVEL = 0.92
 # The tail is one more chance of a false "violated", so it must be surer than the average slope.
 SURE_LEVEL = 0.995
@@ -47,17 +47,20 @@ class Tail:
         strict = self._measure(weights, self.curve.values, 0.0, SURE_LEVEL)
         return Stretch(count, float(np.ptp(centred)), slope, min(span(slope)[0], span(strict)[0]))
 
-    def floor(self, predicted: float) -> float | None:
-        """The level that the risk seems to settle at, if a floor explains it and the rate does not.
+    def floor(self, predicted: float, tolerance: float) -> float | None:
+        """The level that the risk nears, if a floor explains the curve and the rate does not.
 
         A power law plus a floor must beat both a straight line and the predicted power plus a
         faster one, which bends the same way.
         """
-        y, (floored, level) = self.curve.values, self._floored
-        if predicted >= 0 or not self._prefers(floored, self.curve.polynomial(1)[1], WIGGLE, 0.95):
-            return None
-        lawful = _sum_of_powers(self.curve.log_sizes, y, predicted, 0.0)[0]
-        return level if self._prefers(floored, lawful, 0.0, FLOOR_LEVEL) else None
+        x, y, (floored, level) = self.curve.log_sizes, self.curve.values, self._floored
+        found = (
+            predicted < 0
+            and self._prefers(floored, self.curve.polynomial(1)[1], WIGGLE, 0.95)
+            and self._prefers(floored, _sum_of_powers(x, y, predicted)[0], 0.0, FLOOR_LEVEL)
+            and self._prefers(floored, _sum_of_powers(x, y, predicted + tolerance)[0], 0.0, 0.0)
+        )
+        return level if found else None
 
     def _prefers(self, first: Array, second: Array, wiggle: float, level: float) -> bool:
         """Whether the means are nearer the first curve, and too far its way for the second."""
@@ -100,7 +103,9 @@ class Tail:
         return max(float(least), 0.0) / (len(x) - 3)
 
 
-def _sum_of_powers(x: Array, y: Array, slow: float, least_share: float) -> tuple[Array, float]:
+def _sum_of_powers(
+    x: Array, y: Array, slow: float, least_share: float = 0.0
+) -> tuple[Array, float]:
     """The log of the best A·n^fast + B·n^slow, and its slow term at the last size.
 
     That term is at least `least_share` of the sum there. For each fast exponent on a grid, the

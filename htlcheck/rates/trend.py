@@ -59,20 +59,17 @@ class Trend:
 
     @cached_property
     def tail(self) -> Stretch:
-        return self._tail.stretch(TAIL_SHARE)
+        return self.ending.stretch(TAIL_SHARE)
 
     @cached_property
     def stretches(self) -> list[Stretch]:
         """The tail, and ever shorter stretches at its end."""
-        ends = (self._tail.stretch(share, END_LEVEL) for share in END_SHARES)
+        ends = (self.ending.stretch(share, END_LEVEL) for share in END_SHARES)
         return [self.tail, *(each for each in ends if each.count < self.tail.count)]
 
     @cached_property
-    def _tail(self) -> Tail:
+    def ending(self) -> Tail:
         return Tail(self.curve)
-
-    def floor(self, predicted: float) -> float | None:
-        return self._tail.floor(predicted)
 
     def steepening(self, predicted: float | None, tolerance: float) -> bool:
         # Significant is not enough: precise means make a negligible bend significant.

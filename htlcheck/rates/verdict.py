@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 from htlcheck.rates.slopes import span
 from htlcheck.rates.tail import Stretch
@@ -48,6 +49,10 @@ class _Case:
         """The shallowest slope that still agrees with the prediction."""
         return self.predicted + self.tolerance
 
+    @cached_property
+    def _floor(self) -> float | None:
+        return self.trend.ending.floor(self.predicted, self.tolerance)
+
     def judgement(self) -> Judgement:
         low, high = span(self.trend.slope)
         if low > self.worst:
@@ -76,7 +81,7 @@ class _Case:
     def _objection(self) -> Judgement | None:
         """What the tail has against a pass, whatever the average slope."""
         trend, predicted = self.trend, self._show(self.predicted)
-        recovers = span(trend.stretches[-1].slope)[1] <= self.worst
+        recovers = trend.stretches[-1].slope.value < self.predicted - self.tolerance
         for stretch in trend.stretches:
             is_long = stretch.length > LEAST_LENGTH
             if is_long and stretch.surely_above > self.worst and not recovers:
@@ -90,11 +95,11 @@ class _Case:
                     f"{self._tail_is(stretch)}, shallower than {predicted}; more replicates or "
                     f"{trend.limit.further} sizes would settle it.{self._floor_hint()}"
                 )
-        if (level := trend.floor(self.predicted)) is not None:
+        if self._floor is not None:
             return "inconclusive", (
                 f"{_slope_is(trend)} on average, but the curve is flattening more than "
                 f"{predicted} explains; {trend.limit.further} sizes would settle it."
-                f"{_floor_advice(level)}"
+                f"{_floor_advice(self._floor)}"
             )
         return None
 
@@ -142,12 +147,11 @@ class _Case:
     def _levels_off(self) -> bool:
         """Whether the risk ends at less than half the predicted rate, without rising again."""
         tail, end = self.trend.tail.slope, self.trend.stretches[-1].slope
-        nears_floor = self.trend.floor(self.predicted) is not None
-        slow = (max(tail.value, end.value) if nears_floor else tail.value) > self.predicted / 2
+        slow = (max(tail.value, end.value) if self._floor else tail.value) > self.predicted / 2
         return self.predicted < 0 and slow and span(tail)[0] <= 0
 
     def _floor_hint(self) -> str:
-        return _floor_advice(self.trend.floor(self.predicted)) if self._levels_off() else ""
+        return _floor_advice(self._floor) if self._levels_off() else ""
 
     def _log_hint(self) -> str:
         power = self.trend.log_power(self.predicted)

@@ -39,6 +39,11 @@ def test_towards_zero_is_the_mirror_image():
     assert down.local_slopes[::-1] == pytest.approx(-up.local_slopes)
 
 
+def test_a_risk_that_rises_to_a_plateau_towards_zero_is_not_steepening():
+    fit = fit_rate(H, N / (N + 100), predicted=0.2, limit="zero")
+    assert (fit.steepening, fit.verdict) == (False, "violated")
+
+
 def test_a_match_without_a_direction_must_hold_at_both_ends():
     risks = np.outer(H**2 * np.r_[np.ones(9), 1.5], [0.999, 1.001]).ravel()
     assert fit_rate(np.repeat(H, 2), risks, predicted=2).verdict == "inconclusive"

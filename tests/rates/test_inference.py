@@ -25,6 +25,12 @@ def test_the_decisive_verdicts(exponent, degrees, verdict):
     assert fit_rate(*power_law(exponent, degrees=degrees), predicted=-2 / 3).verdict == verdict
 
 
+def test_a_match_needs_the_whole_interval_within_the_tolerance():
+    n = np.repeat(SIZES, 4)
+    fit = fit_rate(n, n**-0.54 * np.tile([0.8, 0.9, 1.1, 1.2], 10), predicted=-0.5)
+    assert fit.ci[0] < -0.55 < fit.slope and fit.verdict == "within_bound"
+
+
 def test_noisy_and_borderline_is_inconclusive_and_says_what_would_settle_it():
     n = np.repeat(SIZES, 4)
     fit = fit_rate(n, n**-0.62 * np.tile([0.1, 0.5, 1.0, 2.4], 10), predicted=-2 / 3)

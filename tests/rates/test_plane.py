@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import stats
 
 from htlcheck import InputError
 from htlcheck.rates.plane import fit_two_terms
@@ -33,6 +34,13 @@ def test_the_misfit_shows_a_point_off_the_surface():
     fit = fit_two_terms(n_so, n_ta, risks, replicates)
     assert fit.misfit == pytest.approx(risks[9] / fit.predict(n_so[9], n_ta[9]) - 1)
     assert fit.misfit > 0.3 and fit.source.ci is None
+
+
+def test_under_slight_noise_the_interval_is_students_for_the_replicates_own_fits():
+    columns = np.array(plane(4, noise=0.02, shared_source=True))
+    own = [fit_two_terms(*columns[:, r::4]).auxiliary.value for r in range(4)]
+    expected = stats.t.interval(0.95, 3, np.mean(own), stats.sem(own))
+    assert np.ptp(fit_two_terms(*columns).auxiliary.ci) == pytest.approx(np.ptp(expected), rel=0.1)
 
 
 @pytest.mark.slow

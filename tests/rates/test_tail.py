@@ -16,6 +16,16 @@ def measured(means, predicted, replicates=8, spread=0.05, seed=0, sizes=N):
     return fit_rate(np.repeat(sizes, replicates), risks, predicted=predicted)
 
 
+def exact(means, error, **options):
+    """Four replicates with exactly these means, and this relative standard error."""
+    risks = np.outer(means, 1 + error * np.sqrt(3) * np.array([-1, -1, 1, 1]))
+    return fit_rate(np.repeat(N, 4), risks.ravel(), **options)
+
+
+def kinked(before, after):
+    return np.maximum((8 * U) ** before, (8 * U) ** after)
+
+
 @pytest.mark.parametrize("replicates", [1, 8])
 @pytest.mark.parametrize(
     ("means", "predicted", "words"),
@@ -23,7 +33,7 @@ def measured(means, predicted, replicates=8, spread=0.05, seed=0, sizes=N):
         (U**-1.2 + 8, -0.55, "stopped falling"),
         (np.maximum(U**-1, 8), -0.5, "stopped falling"),
         (U**-2 + 200 * U, -0.4, "rises"),
-        (np.maximum((8 * U) ** -0.9, (8 * U) ** -0.65), -0.85, "falls more slowly"),
+        (kinked(-0.9, -0.65), -0.85, "falls more slowly"),
         (np.maximum(1, 8 * U), 0.5, "grows faster"),
     ],
 )
@@ -40,8 +50,29 @@ def test_the_tail_is_the_slope_over_the_last_third():
 
 
 def test_a_tail_that_is_only_likely_too_shallow_blocks_a_pass():
-    fit = fit_rate(N, np.maximum((8 * U) ** -1.0, (8 * U) ** -0.72), predicted=-0.8)
+    fit = fit_rate(N, kinked(-1, -0.72), predicted=-0.8)
     assert (fit.verdict, "-0.720" in fit.explanation) == ("inconclusive", True)
+    noisy = exact(kinked(-1.2, -0.5), 0.12, predicted=-0.8)
+    assert noisy.tail.ci[0] > -0.75 and noisy.verdict == "inconclusive"
+
+
+def test_the_tail_has_the_same_tolerance_as_the_slope():
+    assert exact(kinked(-0.9, -0.7), 0.01, predicted=-0.8, tolerance=0.15).verdict == "matches"
+
+
+def test_a_floor_that_is_a_small_part_of_the_risk_blocks_nothing():
+    assert exact(U**-2 + 0.2, 0.002, predicted=-0.5).verdict == "within_bound"
+
+
+def test_a_curve_that_zigzags_throughout_is_not_held_to_its_last_step():
+    means = U**-0.6 * np.exp(0.25 * (-1) ** np.arange(9))
+    assert exact(means, 0.01, predicted=-0.6).verdict == "matches"
+    assert fit_rate(N, means, predicted=-0.4).verdict == "within_bound"
+
+
+def test_a_bend_within_the_noise_excuses_nothing():
+    fit = exact(np.minimum(U**-0.1, U**-0.4 / 2.3), 0.25, predicted=-0.6)
+    assert fit.curvature.value < -0.35 and (fit.steepening, fit.verdict) == (False, "violated")
 
 
 @pytest.mark.parametrize("replicates", [1, 8])
@@ -62,8 +93,10 @@ def test_one_bad_doubling_blocks_a_pass_and_one_bad_decade_violates():
 
 
 def test_a_pause_that_has_ended_is_not_violated():
-    means = 2.0 ** -np.cumsum([0, 1, 1, 1, 1, 1, 0, 0, 1])
-    assert measured(means, -0.6, spread=0.01).verdict == "inconclusive"
+    n = 2.0 ** np.arange(19)
+    means = 2.0 ** -np.cumsum([0] + [1] * 12 + [0] * 5 + [1.5])
+    fit = measured(means, -0.6, spread=0.01, sizes=n)
+    assert fit.tail.ci[0] > -0.4 and fit.verdict == "inconclusive"
 
 
 @pytest.mark.parametrize("count", [6, 7, 9])
@@ -104,6 +137,12 @@ def test_floors_seldom_pass_and_true_rates_keep_their_passes(replicates, spread)
     for means in (U**-0.5, U**-0.5 + 0.1 / U):
         now, on_average = passes(means, -0.5, replicates, spread)
         assert now >= 0.95 * on_average
+
+
+def test_a_second_power_that_noise_could_make_a_floor_keeps_its_pass():
+    between = np.sqrt((U**-1 + 2) ** 1.4 * (U**-1.1 + 3 * U**-0.5) ** 0.6)
+    assert exact(between, 0.1, predicted=-0.5).verdict == "within_bound"
+    assert exact(between, 0.01, predicted=-0.5).verdict == "inconclusive"
 
 
 @pytest.mark.slow
