@@ -74,7 +74,7 @@ class Fingerprints:
     def of_modules(self, subject: Any, sent: set[str]) -> ModuleDigests:
         """Of all that a worker imports for itself, when the modules named in `sent` are sent."""
         names: dict[str, set[str]] = defaultdict(set)
-        inside = set()
+        inside: set[str] = set()
         for each in self.reached(subject):
             if isinstance(each, ModuleType) and sys.modules.get(each.__name__) is each:
                 names[each.__name__].update(members(each))
