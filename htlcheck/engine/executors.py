@@ -1,5 +1,6 @@
 """Where work runs: in this process, in local workers, or on a Dask cluster."""
 
+import importlib
 import logging
 import os
 import signal
@@ -127,6 +128,13 @@ class DaskExecutor:
             raise InputError(
                 f"the scheduler at {address} had no worker after {WORKER_WAIT_SECONDS} s"
             ) from None
+        try:
+            # A worker that cannot load a call dies of it, and the run would wait for another.
+            with self.explained():
+                self._client.run(importlib.import_module, "htlcheck.engine.worker")
+        except InputError:
+            self.close()
+            raise
         self._pool = self._client.get_executor(pure=False)
 
     def pickling(self) -> AbstractContextManager[None]:

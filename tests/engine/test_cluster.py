@@ -102,6 +102,17 @@ def test_a_lost_scheduler_is_a_clear_error(tmp_path):
             )
 
 
+def test_a_worker_without_htlcheck_is_a_clear_error(tmp_path):
+    (tmp_path / "cluster").mkdir()
+    (tmp_path / "cluster/htlcheck.py").write_text("raise ModuleNotFoundError('no htlcheck here')")
+    with open_lab(tmp_path) as lab:
+        cluster = Cluster(lab, tmp_path / "cluster")
+        with pytest.raises(
+            InputError, match=r"need the same Python and htlcheck.*no htlcheck here"
+        ):
+            collect(max, tmp_path, scheduler=cluster.address)
+
+
 def test_an_unreachable_scheduler_is_a_clear_error(tmp_path, monkeypatch):
     monkeypatch.setattr(executors, "CONNECT_SECONDS", 0.2)
     with socket.socket() as reserved:
