@@ -157,7 +157,9 @@ def _summarise(rows: list[Row], sizes: list[int], features: Features) -> summary
             f"error on the training rows; '{WITHOUT}' is chosen likewise. The answer rests on "
             "that comparison, whose intervals are widened to hold at all sizes together. The "
             "splits overlap, so intervals have Nadeau and Bengio's correction. Rows are taken to "
-            "be independent."
+            "be independent.",
+            f"Combined and CDM use {PROTOCOL.pooled_rows} of the source's rows at most, and CDM's "
+            "penalty is not tuned, so they may understate what those methods can do.",
         ],
         figures=[
             Figure(
