@@ -76,7 +76,7 @@ class AmplificationGrowth(Check):
 
 
 def _growth_figure(curves: dict[str, list[float]]) -> Figure:
-    x = INVERSE_LAMS.tolist()
+    x: list[float] = [*INVERSE_LAMS.tolist()]
     series = [Series(x=x, y=y, style="marked", label=name) for name, y in curves.items()]
     series.append(Series(x=x, y=[m * m for m in x], style="dashed", label="λ⁻², as conjectured"))
     panel = LinePanel(

@@ -26,10 +26,11 @@ class Certificate:
 
 def points_of(steps: Sequence[Fraction]) -> np.ndarray:
     """β_i − β* for each point, under β_{t+1} = β_t − η_t·Δ_t."""
-    rows = [[0] * (len(steps) + 2)]
-    for t in range(len(steps) + 1):
-        rows.append([1, *(-step for step in steps[:t]), *[0] * (len(steps) + 1 - t)])
-    return np.array([[Fraction(entry) for entry in row] for row in rows])
+    points = np.full((len(steps) + 2, len(steps) + 2), Fraction(0))
+    points[1:, 0] = Fraction(1)
+    for t, step in enumerate(steps, start=1):
+        points[t + 1 :, t] = -Fraction(step)
+    return points
 
 
 def certified_gap(points: np.ndarray, certificate: Certificate) -> Fraction | None:

@@ -102,6 +102,8 @@ class GapBound(Check):
         verdict: Verdict = "inconclusive" if doubts else "holds"
         return Evidence("worst-case", verdict, summary, None, details, figures)
 
+    run.__doc__ = Check.run.__doc__
+
     def _points(self, implementation: Implementation, T: int) -> np.ndarray:
         if self.steps is not None:
             if len(steps := exact_steps(self.steps(T))) != T:
@@ -117,10 +119,11 @@ class GapBound(Check):
     def _figures(self, _: Implementation, worst: dict[int, WorstCaseGap]) -> list[Figure]:
         if not worst:
             return []
-        x, gaps = list(worst), [each.value for each in worst.values()]
+        x: list[float] = list(worst)
+        gaps = [each.value for each in worst.values()]
         series = [
             Series(x=x, y=gaps, style="marked", label="exact worst case"),
-            Series(x=x, y=[float(self.bound(T)) for T in x], style="dashed", label="the bound"),
+            Series(x=x, y=[float(self.bound(T)) for T in worst], style="dashed", label="the bound"),
         ]
         panel = LinePanel(x_label="T", y_label="gap, in units of G²/λ", series=series)
         caption = "The last iterate's worst gap over all strongly convex functions."

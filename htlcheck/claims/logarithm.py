@@ -68,4 +68,4 @@ class AosBound(GapBound):
             "on the staircase function, while a rate of 1/T would be level. The worst case over "
             "all functions lies between it and the two proved bounds."
         )
-        return [Figure(name="subgradient-last", caption=caption, panels=[panel])]
+        return [Figure(name="last-iterate-logarithm", caption=caption, panels=[panel])]

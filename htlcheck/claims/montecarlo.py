@@ -139,3 +139,5 @@ class MonteCarlo(Check):
             witness,
             {"draws": draws, "intervals": records},
         )
+
+    run.__doc__ = Check.run.__doc__

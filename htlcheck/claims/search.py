@@ -179,6 +179,8 @@ class Search(Check):
                 return self._refutation(witness["case"], each, cases=1)
         return Evidence("search", "inconclusive", "The stored case no longer breaks the claim.")
 
+    run.__doc__, replay.__doc__ = Check.run.__doc__, Check.replay.__doc__
+
     @property
     def _title(self) -> str:
         return f"{self.name}: " if self.name else ""

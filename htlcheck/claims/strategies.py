@@ -109,10 +109,8 @@ def label_changes(
 
     Parameters
     ----------
-    min_size, max_size : int, default=1 and 6
-        The range of the number of rows, n.
-    max_dimension : int, default=2
-        The largest number of columns, d.
+    min_size, max_size, max_dimension : int, default=1, 6 and 2
+        As in `samples`.
 
     Returns
     -------
