@@ -23,7 +23,8 @@ def probe_cells(workload: Workload, stored: dict[Cell, Row]) -> list[Cell]:
     sizes = {cell.size for cell in stored}
     asked = sizes & {cell.size for cell in workload.cells}
     # A measure that is not its own identity may know only the sizes that it is asked for.
-    usable = asked or (sizes if workload.identity is None else set())
+    knows_all = workload.identity is None or workload.identity is workload.measure
+    usable = asked or (sizes if knows_all else set())
     by_cost = sorted(usable, key=lambda size: (workload.seconds(size), size))
     cheap = by_cost[: math.ceil(len(by_cost) / 2)]
     ranked = []

@@ -79,10 +79,11 @@ def test_stale_rows_at_sizes_that_were_not_asked_for_do_not_survive(
     assert after[-CELLS:] == [2 * value for value in before]
 
 
-def test_other_sizes_alone_cost_no_stored_row(tmp_path, scale):
-    collect(scaled, tmp_path)
-    collect(scaled, tmp_path, sizes=[2, 3])
-    assert collect(scaled, tmp_path)[1].computed == 0
+@pytest.mark.parametrize("identity", [None, scaled])
+def test_other_sizes_alone_cost_no_stored_row(tmp_path, scale, identity):
+    collect(scaled, tmp_path, identity=identity)
+    collect(scaled, tmp_path, sizes=[2, 3], identity=identity)
+    assert collect(scaled, tmp_path, identity=identity)[1].computed == 0
 
 
 def test_a_stop_in_mid_recomputation_leaves_no_stale_row(tmp_path, scale, monkeypatch):
