@@ -167,7 +167,24 @@ def algorithm_1(
     A_so: Learner,
     A_w: Learner,
 ) -> Function:
-    """Du, Algorithm 1."""
+    """Du, Algorithm 1.
+
+    Parameters
+    ----------
+    source, target : tuple of ndarray
+        Each sample's inputs, of shape (n, d), and labels, of shape (n,).
+    G : callable
+        The transformation G(a, b), on single numbers.
+    H : callable
+        H(a, y), which turns a target label into an auxiliary one.
+    A_so, A_w : callable
+        The learners of the two stages. Each maps (X, Y) to a function of one point.
+
+    Returns
+    -------
+    callable
+        The estimate of the target's regression function, at one point.
+    """
     X_ta, Y_ta = target
     f_so = A_so(*source)
     W = np.array([H(f_so(x), y) for x, y in zip(X_ta, Y_ta, strict=True)])
@@ -213,7 +230,24 @@ def algorithm_1_with_sources(
 
 
 def ls_svm(K: Array, R: Array, C: float) -> tuple[Array, Array]:
-    """Ao's lower level, one column of R per class: the dual coefficients and the intercepts."""
+    """Ao's lower level, one column of R per class: the dual coefficients and the intercepts.
+
+    Parameters
+    ----------
+    K : ndarray of shape (n, n)
+        The kernel matrix of the target's inputs.
+    R : ndarray of shape (n, classes)
+        The values to fit.
+    C : float
+        The weight of the squared errors against the norm.
+
+    Returns
+    -------
+    dual : ndarray of shape (n, classes)
+        The coefficients of the kernel's columns.
+    intercept : ndarray of shape (classes,)
+        One for each class.
+    """
     n = len(K)
     system = np.block([[K + np.eye(n) / C, np.ones((n, 1))], [np.ones((1, n)), np.zeros((1, 1))]])
     solution = np.linalg.solve(system, np.vstack([R, np.zeros(R.shape[1])]))
@@ -221,7 +255,24 @@ def ls_svm(K: Array, R: Array, C: float) -> tuple[Array, Array]:
 
 
 def emtle_leave_one_out(K: Array, Y: Array, bias: Array, C: float) -> Array:
-    """Ŷ by n refits. Y is one-hot, and bias[i, c] is β_c F_ic, summed over the sources."""
+    """Ŷ by n refits. Y is one-hot, and bias[i, c] is β_c F_ic, summed over the sources.
+
+    Parameters
+    ----------
+    K : ndarray of shape (n, n)
+        The kernel matrix of the target's inputs.
+    Y : ndarray of shape (n, classes)
+        The one-hot labels.
+    bias : ndarray of shape (n, classes)
+        The sources' weighted scores.
+    C : float
+        The weight of the squared errors against the norm.
+
+    Returns
+    -------
+    ndarray of shape (n, classes)
+        Each row's scores from a fit without that row.
+    """
     scores = np.empty(Y.shape)
     for i in range(len(Y)):
         rest = np.arange(len(Y)) != i
@@ -231,7 +282,28 @@ def emtle_leave_one_out(K: Array, Y: Array, bias: Array, C: float) -> Array:
 
 
 def emtle_objective(beta: Array, K: Array, Y: Array, F: Array, C: float, lam: float) -> float:
-    """Ao's upper level, L(β), for one source that knows every class."""
+    """Ao's upper level, L(β), for one source that knows every class.
+
+    Parameters
+    ----------
+    beta : ndarray of shape (classes,)
+        The source's weight in each class.
+    K : ndarray of shape (n, n)
+        The kernel matrix of the target's inputs.
+    Y : ndarray of shape (n, classes)
+        The one-hot labels.
+    F : ndarray of shape (n, classes)
+        The source's scores.
+    C : float
+        The weight of the squared errors against the norm.
+    lam : float
+        The penalty λ on the weights.
+
+    Returns
+    -------
+    float
+        The penalty plus the multiclass hinge loss of the leave-one-out scores.
+    """
     scores = emtle_leave_one_out(K, Y, beta * F, C)
     hinge = sum(max(1 - y + s - s @ y) for y, s in zip(Y, scores, strict=True))
     return float(lam / 2 * beta @ beta + hinge)
@@ -240,7 +312,24 @@ def emtle_objective(beta: Array, K: Array, Y: Array, F: Array, C: float, lam: fl
 def subgradient_method(
     subgradient: Callable[[Array], Array], beta: Array, lam: float, T: int
 ) -> Array:
-    """Ao, Theorem 1: β_{T+1}."""
+    """Ao, Theorem 1: β_{T+1}.
+
+    Parameters
+    ----------
+    subgradient : callable
+        Maps a point to a subgradient of the objective there.
+    beta : ndarray of shape (d,)
+        The start, β_1.
+    lam : float
+        The modulus λ of strong convexity. The size of step t is 1/(λt).
+    T : int
+        The number of steps.
+
+    Returns
+    -------
+    ndarray of shape (d,)
+        The last iterate.
+    """
     for t in range(1, T + 1):
         beta = beta - subgradient(beta) / (lam * t)
     return beta
