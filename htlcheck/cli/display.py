@@ -56,6 +56,8 @@ def show_outcome(outcome: "Outcome") -> None:
     report = read_report(outcome.results)
     chapters = outline(report)
     _show_tables(report)
+    for where, reason in merged_warnings(report.rates, intended=True):
+        say(f"Intended failure, {where}: {reason}")
     for where, warning in merged_warnings(report.rates):
         say(f"Warning, {where}: {warning}")
     for note in report.notes + outcome.notes:

@@ -76,8 +76,9 @@ def _caption(rates: Sequence[Rate]) -> str:
 
 
 def _comparison(comparison: Comparison, steeper: Rate, than: Rate) -> Figure:
+    names = listed(f"“{name}”" for name in rate_names([steeper, than]))
     caption = (
-        f"The risks of {listed(rate_names([steeper, than]))}, on the same samples. The slopes "
+        f"The risks of {names}, on the same samples. The slopes "
         f"differ by {number(comparison.difference)}, with the paired 95% interval "
         f"{interval(comparison.ci)}."
     )

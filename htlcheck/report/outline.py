@@ -20,6 +20,12 @@ class StudyResults:
     rates: list[Rate]
     comparisons: list[Comparison]
 
+    @property
+    def tabled(self) -> list[Rate]:
+        """The unjudged curves of a plane are no straight lines: its two-term fit shows them."""
+        planes = {fit.sweep for fit in self.record.planes}
+        return [rate for rate in self.rates if rate.verdict or rate.sweep not in planes]
+
 
 @dataclass(frozen=True)
 class Chapter:

@@ -9,7 +9,7 @@ from htlcheck.report.outline import Chapter
 from htlcheck.report.papers import CONTROLS, Topic
 from htlcheck.report.text import counted, listed, number, percent
 from htlcheck.report.verdicts import Tone, evidence_kinds, expectations, fails_on_purpose, tone
-from htlcheck.results import ClaimRecord, Comparison, Judged, Rate, Report
+from htlcheck.results import ClaimRecord, Comparison, Judged, Rate, Report, StudyRecord
 
 #: With this many rates or fewer, a user's study has each one's conclusion in its summary.
 FEW_RATES = 2
@@ -60,7 +60,7 @@ def lead(report: Report, chapters: Sequence[Chapter]) -> str:
 
 
 def summarise(chapter: Chapter) -> Summary:
-    rates = chapter.rates
+    rates = [rate for study in chapter.studies for rate in study.tabled]
     if chapter.topic is None and len(rates) <= FEW_RATES:
         names = [f"{name}: " for name in rate_names(rates)] if rates[1:] else [""] * len(rates)
         pairs = zip(names, rates, strict=True)
@@ -72,9 +72,10 @@ def summarise(chapter: Chapter) -> Summary:
         f"{_some(passed, len(chapter.checks), 'check')} passed." * bool(chapter.checks),
         _comparisons(chapter.comparisons),
         *about_rates,
+        *(_beyond_rates(study.record) for study in chapter.studies),
         _claims(chapter.claims),
     ]
-    if warned := sum(bool(rate.warnings) for rate in rates):
+    if warned := sum(bool(rate.warnings) for rate in chapter.rates if not fails_on_purpose(rate)):
         sentences.append(f"{counted(warned, 'rate has', 'rates have')} a warning.")
     return Summary(*_standing(chapter), " ".join(filter(None, sentences)), _problems(chapter))
 
@@ -115,9 +116,10 @@ def _problems(chapter: Chapter) -> list[Problem]:
         *(Problem(claim.id, _why(claim), claim) for claim in chapter.claims),
     ]
     errata = [
-        Problem(FLAWS[claim.flaw].one.capitalize(), f"“{claim.statement}” ({claim.source})", claim)
+        Problem("Refuted" + f" ({words.one})" * bool(flaw), f"“{claim.statement}”", claim)
+        for flaw, words in FLAWS.items()
         for claim in chapter.claims
-        if tone(claim) == "erratum"
+        if tone(claim) == "erratum" and claim.flaw == flaw
     ]
     return [problem for problem in alarms if tone(problem.record) == "alarm"] + errata
 
@@ -164,13 +166,25 @@ def _strength(rates: Sequence[Rate]) -> str:
     bias = f", with bias {' to '.join(ends)} of the risk" * bool(shares)
     if not worst:
         return f"The functions are fixed, not worst cases{bias}." * bool(shares)
-    gaps = [
-        abs(r.slope - r.predicted) for r in worst if r.slope is not None and r.predicted is not None
-    ]
     which = counted(len(worst), "is a worst case", "are worst cases")
-    if len(worst) == len(passes):
+    if len(worst) == len(_tested(rates)):
         which = "Each is a worst case" if worst[1:] else "It is a worst case"
-    return f"{which} over the class, within {number(max(gaps))} of the exponent{bias}."
+    gap = max(abs((rate.slope or 0) - (rate.predicted or 0)) for rate in worst)
+    all_match = all(rate.verdict == "matches" for rate in worst)
+    return f"{which} over the class{f', within {number(gap)} of the exponent' * all_match}{bias}."
+
+
+def _beyond_rates(study: StudyRecord) -> str:
+    """A study's two-term fits, or else the first thing that it found."""
+    if not study.planes:
+        found = [text for section in study.sections for text in section.paragraphs]
+        return f"Found: {found[0]}" if found else ""
+    fits = (
+        f"{number(fit.source.value, 2)} and {number(fit.auxiliary.value, 2)} for {fit.sweep} "
+        f"(predicted {number(fit.predicted_source, 2)} and {number(fit.predicted_auxiliary, 2)})"
+        for fit in study.planes
+    )
+    return f"Over n_so and n_ta together, the exponents are {'; '.join(fits)}."
 
 
 def _others(rates: Sequence[Rate]) -> str:
@@ -201,9 +215,9 @@ def _claims(claims: Sequence[ClaimRecord]) -> str:
     if proved := sum(claim.proved for claim in standing):
         sentences.append(f"{counted(proved, 'claim is', 'claims are')} proved.")
     if tried := [claim for claim in standing if not claim.proved]:
-        kinds = listed(dict.fromkeys(kind for claim in tried for kind in evidence_kinds(claim)))
-        subject = counted(len(tried), "claim withstands", "claims withstand")
-        sentences.append(f"{subject} {kinds}{', without a proof' * bool(proved)}.")
+        kinds = ", ".join(dict.fromkeys(kind for claim in tried for kind in evidence_kinds(claim)))
+        subject = counted(len(tried), "claim holds", "claims hold")
+        sentences.append(f"{subject} without a proof ({kinds}).")
     if undecided := sum(claim.verdict == "inconclusive" for claim in claims):
         sentences.append(f"{counted(undecided, 'claim is', 'claims are')} undecided.")
     return " ".join(sentences)

@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from htlcheck.report.charts import key_to_draw_against, risk_panel
 from htlcheck.report.labels import grid_keys, grids, key_name, rate_title, value_text
+from htlcheck.report.outline import outline
 from htlcheck.report.text import interval, number, percent, significant, significant_interval
 from htlcheck.report.verdicts import evidence_kinds, wording
 from htlcheck.results import (
@@ -15,11 +17,13 @@ from htlcheck.results import (
     Judged,
     Rate,
     Report,
+    Span,
     StudyRecord,
     Table,
 )
 
 BLANK = "–"
+MOST_COLUMNS = 4
 #: Each header and its cells. A trailing space lets two columns have the same header.
 Columns = dict[str, Callable[[Any], str]]
 
@@ -67,11 +71,30 @@ def rate_listings(rates: Sequence[Rate], name: str = "rates") -> list[Listing]:
     """One for the sweeps without a grid, and one for each grid."""
     plain = [rate for rate in rates if not rate.parameters]
     found = [_listing(name, "Rates", plain, {"Sweep": lambda rate: rate.id, **RATE_COLUMNS})]
-    for sweep, points in grids(rates).items():
-        keys = grid_keys(points)
-        columns = {f"{key_name(key, keys)} ": _parameter(key) for key in keys}
-        found.append(_listing(sweep, f"The grid {sweep}", points, columns | RATE_COLUMNS))
+    found += [_grid_listing(sweep, points) for sweep, points in grids(rates).items()]
     return [listing for listing in found if listing.records]
+
+
+def _grid_listing(sweep: str, points: list[Rate]) -> Listing:
+    """A row for each point; at a single size, a column for each of the figure's few series."""
+    key = key_to_draw_against(points) if all(r.curve and not r.verdict for r in points) else None
+    if key and len((panel := risk_panel(points)).series) <= MOST_COLUMNS:
+        first = {rate.parameters[key]: rate for rate in reversed(points)}
+        cells = [map(_mean_cell, each.y, each.ci or []) for each in panel.series]
+        table = Table(
+            name=sweep,
+            caption=f"The grid {sweep}: means and 95% intervals",
+            header=[panel.x_label, *(each.label or "" for each in panel.series)],
+            rows=[[value_text(x), *row] for x, *row in zip(sorted(first), *cells, strict=True)],
+        )
+        return Listing(table, [first[x] for x in sorted(first)])
+    keys = grid_keys(points)
+    columns = {f"{key_name(key, keys)} ": _parameter(key) for key in keys}
+    return _listing(sweep, f"The grid {sweep}", points, columns | RATE_COLUMNS)
+
+
+def _mean_cell(mean: float, ci: Span | None) -> str:
+    return significant(mean) + (f" {significant_interval(ci)}" if ci else "")
 
 
 def comparison_listing(comparisons: Sequence[Comparison]) -> Listing:
@@ -101,7 +124,7 @@ def listings(report: Report) -> list[Listing]:
     """Every record, under the id that replays it."""
     everything = [
         check_listing(report.checks),
-        *rate_listings(report.rates),
+        *rate_listings([r for c in outline(report) for study in c.studies for r in study.tabled]),
         comparison_listing(report.comparisons),
         claim_listing(report.claims),
     ]
@@ -116,7 +139,7 @@ def leading_tables(report: Report) -> list[Table]:
 
 def overall_tables(report: Report) -> list[Table]:
     """One table for each kind of record, for a paper."""
-    judged = [rate for rate in report.rates if rate.verdict or rate.slope is not None]
+    judged = [rate for rate in report.rates if rate.verdict]
     found = [
         check_listing(report.checks),
         _listing("rates", "Rates", judged, {"Sweep": rate_title, **SLOPE_COLUMNS}),

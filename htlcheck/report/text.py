@@ -25,7 +25,7 @@ def csv_cell(value: Any) -> Any:
 
 def subscripted(text: str) -> Markup:
     typeset = SUBSCRIPTED.sub(lambda m: f"<i>{m[0][0]}</i><sub>{m[0][2:]}</sub>", str(escape(text)))
-    return Markup(typeset)
+    return Markup(re.sub(r"</sub>\^([-−]?[\d.]*\w)\b", r"</sub><sup>\1</sup>", typeset))
 
 
 def mathml(latex: str) -> Markup:

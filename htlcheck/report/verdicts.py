@@ -53,11 +53,14 @@ def evidence_kinds(claim: ClaimRecord) -> list[str]:
     return list(dict.fromkeys(found if k == "search" else evidence_name(k) for k in kinds))
 
 
-def merged_warnings(rates: Iterable[Rate]) -> list[tuple[str, str]]:
-    """Where each warning applies, and its text. The points of a grid share an identical one."""
+def merged_warnings(rates: Iterable[Rate], intended: bool = False) -> list[tuple[str, str]]:
+    """Where each warning applies, and its text. The points of a grid share an identical one.
+
+    The warnings of rates that fail on purpose are kept apart, since they only explain the failure.
+    """
     found: dict[tuple[str, str], list[Rate]] = {}
     for rate in rates:
-        for warning in rate.warnings:
+        for warning in rate.warnings if fails_on_purpose(rate) == intended else []:
             found.setdefault((sweep_id(rate), warning), []).append(rate)
     return [
         (own[0].id if len(own) == 1 else f"{sweep}, at {len(own)} points", warning)

@@ -27,7 +27,7 @@ def render(
     own = {rate.id: figures.rate_figure(rate) for rate in drawn}
     diagnostics = {r.id: figure for r in drawn if (figure := figures.diagnostic_figure(r))}
     joint = {
-        s.record.name: figures.joint_figures(s.record, s.rates, s.comparisons) for s in studies
+        s.record.name: figures.joint_figures(s.record, s.tabled, s.comparisons) for s in studies
     }
     exported = [
         *own.values(),
@@ -74,9 +74,9 @@ def _exported_tables(
     exported = tables.overall_tables(report)
     exported += [table for section in sections for table in section.tables]
     for study in studies:
-        for listing in tables.rate_listings(study.rates, study.record.name):
-            # A report's only table of rates is rates.tex.
-            if len(listing.records) < len(report.rates) or study.rates[0].parameters:
+        for listing in tables.rate_listings(study.tabled, study.record.name):
+            is_all_rates = len(listing.records) == len(report.rates) and listing.is_judged
+            if not is_all_rates or report.rates[0].parameters:
                 exported.append(listing.for_a_paper())
         exported += tables.plane_tables(study.record)
     return exported

@@ -10,6 +10,7 @@ from htlcheck.report.drawing import draw
 from htlcheck.report.figures import joint_figures, rate_figure, with_own_figure
 from htlcheck.report.labels import key_name
 from htlcheck.report.migration import read_report
+from htlcheck.report.tables import rate_listings
 from htlcheck.report.ticks import typeset
 from htlcheck.results import (
     Boxes,
@@ -75,6 +76,13 @@ def test_a_grid_at_one_size_is_drawn_against_its_first_numeric_key():
     assert [(s.label, s.x, s.y) for s in panel.series] == [
         ("alone", [0, 1, 2], [-1, -1, -1]),
         ("transfer", [0, 1, 2], [-1, 0, 1]),
+    ]
+    (listing,) = rate_listings(points)
+    assert [listing.table.header, *listing.table.rows] == [
+        ["drift", "alone", "transfer"],
+        ["0", "−1", "−1"],
+        ["1", "−1", "0"],
+        ["2", "−1", "1"],
     ]
 
 

@@ -12,7 +12,7 @@ from htlcheck.jobs.outcome import Outcome
 from htlcheck.report.outline import outline
 from htlcheck.report.papers import TOPICS
 from htlcheck.report.summary import lead, summarise
-from htlcheck.results import HardestFunction, StudyRecord
+from htlcheck.results import Estimate, HardestFunction, StudyRecord, TwoTermFit
 
 CONTROL = rate("control", verdict="violated", expected="violated", curve=None)
 
@@ -83,12 +83,12 @@ def test_the_summary_says_how_strong_the_evidence_is_and_what_is_wrong():
     assert summary.findings == (
         "3 of 4 predicted rates are met (1 as an upper bound only); 1 is violated. 2 are worst "
         "cases over the class, within 0.020 of the exponent, with bias 40% to 70% of the risk. "
-        "The deliberately false rate is rejected. 1 claim is proved. 1 claim withstands search, "
-        "without a proof."
+        "The deliberately false rate is rejected. 1 claim is proved. 1 claim holds without a "
+        "proof (search)."
     )
     assert [(problem.label, problem.text) for problem in summary.problems] == [
         ("s/d", "The conclusion of d."),
-        ("Slip in a constant", "“The statement z.” (A paper)"),
+        ("Refuted (slip in a constant)", "“The statement z.”"),
     ]
 
 
@@ -122,7 +122,7 @@ def test_unchecked_statements_are_listed_only_in_reports_about_the_papers():
 def test_the_topics_agree_with_the_ledger():
     assert {each.topic for each in LEDGER.values()} <= set(TOPICS)
     for name, topic in TOPICS.items():
-        assert {LEDGER[id].topic for id in topic.theorem if id in LEDGER} <= {name}
+        assert {LEDGER[id].topic for id in topic.theorem} <= {name}
 
 
 @pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
@@ -142,3 +142,26 @@ def test_every_warning_reaches_the_console_once_for_a_grid(monkeypatch):
         "Warning, s/g[k=1]: Only 1.",
         "Warning, s/g[k=2]: Only 2.",
     ]
+
+
+def test_an_intended_failures_warnings_are_shown_but_not_as_warnings(monkeypatch):
+    rates = [CONTROL.replace(warnings=["Too slow."])]
+    output, page = printed(monkeypatch, "utf-8", rates=rates), rendered(rates=rates)["index.html"]
+    assert "Intended failure, s/control: Too slow." in output and "arning" not in output
+    assert b"Too slow." in page and b'class="warning"' not in page
+
+
+def test_a_plane_is_shown_by_its_two_term_fit_and_not_by_straight_lines(monkeypatch):
+    fit = TwoTermFit(
+        sweep="p",
+        source=Estimate(-0.37, (-0.39, -0.35)),
+        auxiliary=Estimate(-0.62, None),
+        predicted_source=-0.4,
+        predicted_auxiliary=-0.6,
+        misfit=0.07,
+    )
+    rates = [rate("p", {"n_so": n}, -0.213, verdict=None, expected=None) for n in (10, 100)]
+    studies = [StudyRecord(name="s", title="A plane", planes=[fit])]
+    output = printed(monkeypatch, "utf-8", rates=rates, studies=studies)
+    assert "are −0.37 and −0.62 for p (predicted −0.40 and −0.60)" in output
+    assert "[−0.390, −0.350]" in output and "−0.213" not in output
