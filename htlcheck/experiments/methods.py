@@ -15,7 +15,10 @@ from htlcheck.experiments import cdm
 from htlcheck.experiments.columnwise import ColumnwiseRidge, ColumnwiseSmoother
 from htlcheck.transformations.builtin import NonTransfer, Offset, Scale
 
-STAGES = {"KS": ColumnwiseSmoother, "KRR": ColumnwiseRidge}
+STAGES: dict[str, type[ColumnwiseSmoother | ColumnwiseRidge]] = {
+    "KS": ColumnwiseSmoother,
+    "KRR": ColumnwiseRidge,
+}
 SELECTOR = "TransferSelector"
 TARGET_ONLY = [f"Only Target {stage}" for stage in STAGES]
 TRANSFER = [f"{family} {stage}" for family in ("Offset", "Scale") for stage in STAGES]

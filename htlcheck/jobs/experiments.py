@@ -94,7 +94,7 @@ def run_experiment(
         raise InputError("--table, --subject and --target go together, and with `subjects` only")
     if table:
         require_not_overwritten(table, out)
-    arguments = {"name": name, "data": data, **own}
+    arguments: dict[str, Any] = {"name": name, "data": data, **own}
     experiment = _named_experiment(seed, quick, **arguments)
     command = command_line("experiment", name, **own, quick=quick, seed=seed)
     with open_session(out, jobs, scheduler, progress) as session:
@@ -172,7 +172,8 @@ def run_compare(
         "decimal": decimal,
         "exact_labels": exact_labels,
     }
-    arguments = {"source": source, "value" if group else "target_table": target_table, **options}
+    second = "value" if group else "target_table"
+    arguments: dict[str, Any] = {"source": source, second: target_table, **options}
     experiment = _comparison(seed, quick, **arguments)
     command = command_line("compare", *inputs, **options, quick=quick, seed=seed)
     with open_session(out, jobs, scheduler, progress) as session:
