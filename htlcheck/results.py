@@ -182,6 +182,8 @@ class Rate(Judged):
     size_name: str = "n"
     risk_name: str = "risk"
     empty_windows: int = 0
+    #: For each stage that follows constant·n^exponent, by its role: the constant.
+    constants: dict[str, float] = {}
     bias_share: float | None = None
     noiseless: Noiseless | None = None
     hardest: list[HardestFunction] = []

@@ -31,11 +31,26 @@ __all__ = ["assert_rate", "assert_stable", "assert_study", "parametrize_with_che
 
 
 def parametrize_with_checks(transformations: Iterable[Transformation], *, seed: int = 0) -> Any:
-    """One pytest case for each check of each transformation::
+    """Make one pytest case for each check of each transformation.
 
-    @parametrize_with_checks([my_transformation])
-    def test_assumptions(transformation, check):
-        check(transformation)
+    Parameters
+    ----------
+    transformations : iterable of Transformation
+        Those to check, on their declared ranges.
+    seed : int, default 0
+        Fixes the points that are tried.
+
+    Returns
+    -------
+    pytest.MarkDecorator
+        For a test that takes the arguments `transformation` and `check`.
+
+    Examples
+    --------
+    >>> from htlcheck import Offset
+    >>> @parametrize_with_checks([Offset()])
+    ... def test_assumptions(transformation, check):
+    ...     check(transformation)
     """
     import pytest
 
@@ -186,8 +201,28 @@ def assert_stable(
 ) -> None:
     """Search for a breach of Du's Eq. 1 by a scikit-learn regressor, and fail with the smallest.
 
-    `constants(X)` gives the c_i that you claim. By default they are the sharp ones of
-    `stability_constants`, which hold for every linear smoother and expose most others.
+    Parameters
+    ----------
+    estimator : scikit-learn regressor
+        It is cloned for each fit.
+    constants : callable, optional
+        Maps X of shape (n, d) to the n constants c_i that you claim. By default they are the sharp
+        ones of `stability_constants`, which hold for every linear smoother and expose most others.
+    min_size, max_size : int, default 5 and 8
+        The range of n.
+    max_dimension : int, default 2
+        The largest d.
+    examples : int, default 200
+        How many cases are tried.
+    tolerance : float, default 1e-8
+        The allowance for rounding, relative to 1 plus the bound.
+    seed : int, default 0
+        Fixes the search.
+
+    Raises
+    ------
+    AssertionError
+        With the smallest case that breaks the inequality.
     """
     __tracebackhide__ = True
 

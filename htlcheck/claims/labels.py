@@ -11,7 +11,7 @@ from htlcheck.claims.montecarlo import Interval, MonteCarlo
 from htlcheck.claims.search import ROUNDING, Inequality, Search
 from htlcheck.claims.strategies import fractions, magnitudes, powers, samples, with_parameters
 from htlcheck.claims.topics import ALGORITHM_1
-from htlcheck.problems.sampling import Noise
+from htlcheck.problems.noise import Noise
 
 
 def _inverse_identity(

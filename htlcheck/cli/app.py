@@ -88,7 +88,7 @@ def run(
     jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Run rate studies; with none named, all claims and built-in studies."""
+    """Run rate studies; with none named, all claims and the main built-in studies."""
     _conclude(
         lambda progress: htlcheck.run(
             studies or (), out=out, quick=quick, seed=seed, jobs=jobs, scheduler=scheduler,

@@ -9,8 +9,8 @@ from htlcheck.engine.seeding import stream
 from htlcheck.estimators.smoother import KernelSmootherCV
 from htlcheck.estimators.transfer import TransferRegressor
 from htlcheck.problems.functions import doppler, sine
+from htlcheck.problems.noise import Noise
 from htlcheck.problems.problem import Problem
-from htlcheck.problems.sampling import Noise
 from htlcheck.results import Figure, LinePanel, Section, Series
 from htlcheck.transformations.builtin import Offset, Scale
 

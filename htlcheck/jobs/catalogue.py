@@ -2,14 +2,24 @@
 
 from htlcheck.claims.ledger import LEDGER
 from htlcheck.jobs.experiments import EXPERIMENTS
-from htlcheck.sweeps.loading import built_in_studies, load_study
+from htlcheck.sweeps.loading import MAIN_JOB, built_in_studies, load_study
 from htlcheck.transformations.builtin import BUILT_IN
 
 
 def catalogue() -> dict[str, dict[str, str]]:
-    """The built-in studies, claims, experiments and transformations, each with a description."""
+    """List what is built in.
+
+    Returns
+    -------
+    dict
+        Under "studies", "claims", "experiments" and "transformations", each name with its
+        description.
+    """
     return {
-        "studies": {name: load_study(name).title for name in built_in_studies()},
+        "studies": {
+            name: load_study(name).title + " (runs by name)" * (name not in MAIN_JOB)
+            for name in built_in_studies()
+        },
         "claims": {claim.id: claim.statement for claim in LEDGER.values()},
         "experiments": dict(EXPERIMENTS),
         "transformations": {

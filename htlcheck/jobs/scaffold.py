@@ -10,7 +10,18 @@ STARTERS = {".toml": "study.toml", ".py": "transformation.py.txt"}
 
 
 def new_study(name: str | Path = "my_study") -> list[Path]:
-    """Write NAME.toml and NAME.py, and return their paths. Nothing is overwritten."""
+    """Write a commented study and a transformation to start from. Nothing is overwritten.
+
+    Parameters
+    ----------
+    name : str or Path, default "my_study"
+        The files are NAME.toml and NAME.py.
+
+    Returns
+    -------
+    list of Path
+        Those two files.
+    """
     stem = Path(str(name).removesuffix(".toml"))
     if not re.fullmatch(r"\w[\w-]*", stem.name):
         raise InputError(f"a name may hold letters, digits, - and _ only, got {stem.name!r}")

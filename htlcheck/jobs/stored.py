@@ -24,7 +24,20 @@ from htlcheck.sweeps.tailored import study_for
 
 
 def redraw_report(out: str | Path = "reports", *, jobs: int | None = None) -> Outcome:
-    """Write the folder's latest report again from its store, computing nothing."""
+    """Write a folder's latest report again from its store, computing nothing.
+
+    Parameters
+    ----------
+    out : str or Path, default "reports"
+        The folder of an earlier run.
+    jobs : int, optional
+        The number of workers that draw figures, by default one for each core.
+
+    Returns
+    -------
+    Outcome
+        The stored results.
+    """
     with open_session(out, jobs, create=False) as session:
         store = session.runner.store
         return session.write_report(store.load("results"), store.load("rows"))
@@ -40,8 +53,26 @@ def replay(
 ) -> dict[str, Any] | ClaimResult:
     """Rerun one replicate of a sweep or experiment, or one claim's witness, in this process.
 
-    Errors are not caught, so a debugger stops at them. Studies and claims that were defined in
-    Python have no file to be loaded from: pass the object again as `defined`.
+    Errors are not caught, so a debugger stops at them. Code and built-in studies are taken as they
+    are now, not as they were in that run.
+
+    Parameters
+    ----------
+    id : str
+        The id of a rate or a claim, as in the report.
+    size : int, optional
+        The replicate's size. A claim needs none.
+    replicate : int, default 0
+        Its number.
+    out : str or Path, default "reports"
+        The folder of the run, which gives the seed and the files to load.
+    defined : Study or Claim, optional
+        The object again, if it was defined in Python and so has no file to be loaded from.
+
+    Returns
+    -------
+    dict or ClaimResult
+        The replicate's values, among them its "risk"; or the claim's result on its witness.
     """
     results, recipe = _last_run(Path(out))
     work = WorkPlan(results["seed"] or 0, results["quick"])

@@ -11,7 +11,7 @@ from htlcheck.experiments.illustration import figure_1
 from htlcheck.jobs.outcome import Outcome, build_report, command_line
 from htlcheck.jobs.session import open_session
 from htlcheck.jobs.workplan import StudyReference, WorkPlan
-from htlcheck.sweeps.loading import built_in_studies
+from htlcheck.sweeps.loading import MAIN_JOB, built_in_studies
 from htlcheck.sweeps.study import Study
 
 
@@ -25,13 +25,38 @@ def run(
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Outcome:
-    """Run studies, given by name, file or object, and write the report.
+    """Run rate studies, and write the report.
 
-    With none, this is the main job: all claims and all built-in studies. `jobs` is the number of
-    local workers, by default one for each core. `progress(done, total)` is called as work ends.
+    Parameters
+    ----------
+    studies : str, Path, Study or a list of them, optional
+        Built-in studies by name, TOML files, or objects. With none, this is the main job: all
+        claims, and the built-in studies of the papers' theorems.
+    out : str or Path, default "reports"
+        The folder for the report and the store.
+    quick : bool, default False
+        A short run with little evidence, for CI.
+    seed : int, default 0
+        Fixes all randomness.
+    jobs : int, optional
+        The number of local workers, by default one for each core.
+    scheduler : str, optional
+        The address of a Dask scheduler, on whose workers the replicates run.
+    progress : callable, optional
+        Called as `progress(done, total)` as work ends.
+
+    Returns
+    -------
+    Outcome
+        The results, and where the report is.
+
+    Raises
+    ------
+    InputError
+        If a study has a mistake or is past a limit. Nothing has run by then.
     """
     named = [studies] if isinstance(studies, str | Path | Study) else list(studies)
-    references = named or list(built_in_studies())
+    references = named or list(MAIN_JOB)
     work = WorkPlan(seed, quick)
     for reference in references:
         work.add_study(reference, workers=1 if scheduler else LocalExecutor(jobs).workers)
@@ -39,7 +64,7 @@ def run(
         work.add_claims(list(LEDGER))
     with open_session(out, jobs, scheduler, progress, ids=work.ids) as session:
         parts, rows = work.run(session.runner)
-        if any(isinstance(each, str) and each in built_in_studies() for each in references):
+        if any(each in MAIN_JOB for each in references):
             parts["sections"] = [figure_1(seed)]
         command = command_line("run", *named, quick=quick, seed=seed)
         if any(isinstance(each, Study) for each in named):
@@ -61,7 +86,29 @@ def run_claims(
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Outcome:
-    """Check claims, given by id, as `file.py:name` or as objects; with none, the whole ledger."""
+    """Check claims, and write the report.
+
+    Parameters
+    ----------
+    claims : str, Claim or a list of them, optional
+        Built-in claims by id, references of the form `file.py:name`, or objects. With none, the
+        whole ledger.
+    out : str or Path, default "reports"
+        The folder for the report and the store.
+    quick : bool, default False
+        A short run with little evidence, for CI.
+    seed : int, default 0
+        Fixes all randomness.
+    jobs : int, optional
+        The number of local workers, by default one for each core.
+    progress : callable, optional
+        Called as `progress(done, total)` as work ends.
+
+    Returns
+    -------
+    Outcome
+        The results, and where the report is.
+    """
     named = [claims] if isinstance(claims, str | Claim) else list(claims)
     work = WorkPlan(seed, quick)
     work.add_claims(named or list(LEDGER))

@@ -16,7 +16,7 @@ from htlcheck.sweeps.loading import load_study
 from htlcheck.sweeps.plan import SweepPlan, paired_plans, plan_study
 from htlcheck.sweeps.running import ready_sweeps
 from htlcheck.sweeps.study import Study
-from htlcheck.sweeps.summary import study_record
+from htlcheck.sweeps.summary import shared_problem, study_record
 
 StudyReference = str | Path | Study
 
@@ -61,14 +61,19 @@ class WorkPlan:
         collected = runner.collect(checks + [sweep.workload for sweep in sweeps])
         of_claims = {check.id: rows for check, rows in zip(checks, collected, strict=False)}
         of_sweeps = {
-            s.plan.id: rows for s, rows in zip(sweeps, collected[len(checks) :], strict=True)
+            # A failed search leaves no replicates, and stands in for them.
+            s.plan.id: rows or s.searches
+            for s, rows in zip(sweeps, collected[len(checks) :], strict=True)
         }
         ledger = claim_parts(self.claims, of_claims, self.seed, self.quick)
-        rates = [judge_sweep(sweep, of_sweeps[sweep.plan.id]) for sweep in sweeps]
-        studies, comparisons = [], []
-        for study in self.studies:
-            if plans := [plan for plan in self.plans if plan.study == study.name]:
-                studies.append(study_record(study, plans, rates, of_sweeps))
+        rates, studies, comparisons = [], [], []
+        for study in filter(lambda study: study.sweeps, self.studies):
+            own = [sweep for sweep in sweeps if sweep.plan.study == study.name]
+            plans = [sweep.plan for sweep in own]
+            differ = not shared_problem([plan.sweep for plan in plans])
+            points = [judge_sweep(sweep, of_sweeps[sweep.plan.id], differ) for sweep in own]
+            rates += [point.rate for point in points]
+            studies.append(study_record(study, points))
             comparisons += [
                 judge_comparison(spec, *pair, of_sweeps)
                 for spec in study.comparisons

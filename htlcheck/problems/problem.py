@@ -1,26 +1,51 @@
-"""A source and a target domain tied by a transformation, and the excess risk on them."""
+"""Source and target domains tied by a transformation, and the excess risk on them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
+from numpy.random import Generator
 
 from htlcheck.arrays import Array
 from htlcheck.errors import InputError
-from htlcheck.problems.sampling import Design, Noise
+from htlcheck.estimators.sources import values_of
+from htlcheck.problems.noise import Noise
+from htlcheck.problems.sampling import Design
 from htlcheck.transformations.base import Transformation
 from htlcheck.transformations.builtin import Offset
 
 Function = Callable[[Array], Array]
+#: One of a problem's functions: the position of a source, or None for the auxiliary function.
+Place = int | None
 
 INTEGRATION_POINTS = 2**13
+
+
+@dataclass(frozen=True)
+class Alternatives:
+    """Several functions in one place of a problem: it maps X to one column for each."""
+
+    columns: Function
+
+    def __call__(self, X: Array) -> Array:
+        return self.columns(X)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Inputs, with true values and noisy labels in one column for each alternative."""
+
+    X: Array
+    values: Array
+    labels: Array
 
 
 @dataclass(frozen=True)
 class Problem:
     """f_ta(x) = G(f_so(x), w(x)). The functions map an (n, d) array to n numbers."""
 
-    source: Function
+    source: Function | tuple[Function, ...]
     auxiliary: Function
     transformation: Transformation = field(default_factory=Offset)
     dimension: int = 1
@@ -29,12 +54,33 @@ class Problem:
     noise: Noise = field(default_factory=Noise)
     source_noise: Noise = field(default_factory=Noise)
 
-    def true_source(self, X: Array) -> Array:
-        return _one_per_row(self.source, X, "source")
+    @property
+    def sources(self) -> tuple[Function, ...]:
+        return self.source if isinstance(self.source, tuple) else (self.source,)
 
-    def true_target(self, X: Array) -> Array:
-        w = _one_per_row(self.auxiliary, X, "auxiliary")
-        values = self.transformation.forward(self.true_source(X), w)
+    def with_function(self, place: Place, function: Function) -> "Problem":
+        if place is None:
+            return replace(self, auxiliary=function)
+        return replace(self, source=(*self.sources[:place], function, *self.sources[place + 1 :]))
+
+    def source_columns(self, j: int, X: Array) -> Array:
+        return _columns(self.sources[j], X, "the source function")
+
+    def auxiliary_columns(self, X: Array) -> Array:
+        return _columns(self.auxiliary, X, "the auxiliary function")
+
+    def known_sources(self, given: tuple[int, ...]) -> list[Function]:
+        """The true sources at these positions, and for each other one the middle of its range."""
+        return [
+            partial(self.source_columns, j) if j in given else partial(_constant, sum(span) / 2)
+            for j, span in enumerate(self.transformation.a_ranges)
+        ]
+
+    def target_columns(self, X: Array) -> Array:
+        a = self.transformation.stack_sources(
+            [self.source_columns(j, X) for j in range(len(self.sources))]
+        )
+        values = self.transformation.forward(a, self.auxiliary_columns(X))
         if not np.isfinite(values).all():
             raise InputError(
                 f"{self.transformation.name} is not finite at the values of the source and "
@@ -42,35 +88,51 @@ class Problem:
             )
         return values
 
-    def source_sample(
-        self, rng: np.random.Generator, n: int, ordered: bool = False
-    ) -> tuple[Array, Array]:
+    def draw_source(self, j: int, rng: Generator, n: int, ordered: bool = False) -> Sample:
         X = self.source_design.draw(rng, n, self.dimension, ordered)
-        return X, self.source_noise.draw(rng, n) + self.true_source(X)
+        values = self.source_columns(j, X)
+        return Sample(X, values, self.source_noise.labels(rng, X, values))
 
-    def target_sample(
-        self, rng: np.random.Generator, n: int, ordered: bool = False
-    ) -> tuple[Array, Array]:
+    def draw_target(self, rng: Generator, n: int, ordered: bool = False) -> Sample:
         X = self.target_design.draw(rng, n, self.dimension, ordered)
-        return X, self.noise.draw(rng, n) + self.true_target(X)
+        values = self.target_columns(X)
+        return Sample(X, values, self.noise.labels(rng, X, values))
 
-    def integration_points(self, rng: np.random.Generator, n: int = INTEGRATION_POINTS) -> Array:
+    def integration_points(self, rng: Generator, n: int = INTEGRATION_POINTS) -> Array:
         return self.target_design.stratified(rng, n, self.dimension)
+
+    # The same for a problem with one source and no alternatives, as flat arrays.
+
+    def true_source(self, X: Array) -> Array:
+        return self.source_columns(0, X)[:, 0]
+
+    def true_target(self, X: Array) -> Array:
+        return self.target_columns(X)[:, 0]
+
+    def source_sample(self, rng: Generator, n: int, ordered: bool = False) -> tuple[Array, Array]:
+        sample = self.draw_source(0, rng, n, ordered)
+        return sample.X, sample.labels[:, 0]
+
+    def target_sample(self, rng: Generator, n: int, ordered: bool = False) -> tuple[Array, Array]:
+        sample = self.draw_target(rng, n, ordered)
+        return sample.X, sample.labels[:, 0]
 
     def excess_risk(self, predict: Function, points: Array) -> float:
         """∫(f̂ − f_ta)² under the target's design, against the true function."""
-        return squared_distance(predict(points), self.true_target(points))
+        return float(squared_distances(predict(points), self.true_target(points))[0])
 
 
-def squared_distance(first: Array, second: Array) -> float:
-    return float(np.mean((np.ravel(first) - np.ravel(second)) ** 2))
+def squared_distances(first: Array, second: Array) -> Array:
+    """The mean square of each column of the difference. A flat array counts as one column."""
+    rows = len(first)
+    return np.mean((np.reshape(first, (rows, -1)) - np.reshape(second, (rows, -1))) ** 2, axis=0)
 
 
-def _one_per_row(function: Function, X: Array, role: str) -> Array:
-    values = np.asarray(function(X), dtype=float)
-    if values.shape not in ((len(X),), (len(X), 1)):
-        raise InputError(
-            f"the {role} function must map an array of shape {X.shape} to {len(X)} numbers, "
-            f"but gave shape {values.shape}"
-        )
-    return values.ravel()
+def _columns(function: Function, X: Array, role: str) -> Array:
+    if isinstance(function, Alternatives):
+        return function(X)
+    return values_of(function, X, role)[:, None]
+
+
+def _constant(value: float, X: Array) -> Array:
+    return np.full((len(X), 1), value)

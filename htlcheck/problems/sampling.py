@@ -1,4 +1,4 @@
-"""Designs, from which inputs are drawn, and bounded noise."""
+"""Designs, from which inputs are drawn."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,9 +9,9 @@ from scipy.stats import qmc
 
 from htlcheck.arrays import Array
 from htlcheck.errors import InputError
+from htlcheck.estimators.sources import values_of
 
 DesignKind = Literal["uniform", "tilted"]
-NoiseKind = Literal["uniform", "two-point", "skewed"]
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Design:
 
     def _transform(self, uniform: Array) -> Array:
         if self.quantile is not None:
-            points = np.asarray(self.quantile(uniform), dtype=float)
+            points = values_of(self.quantile, uniform, "the design", outputs=uniform.shape[1])
             if points.shape != uniform.shape:
                 raise InputError(f"the design gave shape {points.shape} for {uniform.shape}")
             return points
@@ -51,31 +51,3 @@ class Design:
         if (self.low, self.high) == (0, 1):
             return uniform
         return np.minimum(self.low + (self.high - self.low) * uniform, self.high)
-
-
-@dataclass(frozen=True)
-class Noise:
-    """Bounded noise with mean 0 and standard deviation `sd`.
-
-    "two-point" is ±sd; "skewed" is 2·sd with probability 1/5 and −sd/2 otherwise. `sampler`, if
-    given, is called as sampler(rng, n) instead.
-    """
-
-    kind: NoiseKind = "uniform"
-    sd: float = 3**-0.5
-    sampler: Callable[[np.random.Generator, int], Array] | None = None
-
-    def draw(self, rng: np.random.Generator, n: int) -> Array:
-        if self.sampler is not None:
-            noise = np.asarray(self.sampler(rng, n), dtype=float)
-            if noise.size != n:
-                raise InputError(f"the noise sampler gave shape {noise.shape}, not {n} numbers")
-            return noise.reshape(n)
-        uniform = rng.random(n)
-        if self.kind == "uniform":
-            uniform -= 0.5
-            uniform *= 12**0.5 * self.sd
-            return uniform
-        if self.kind == "two-point":
-            return np.where(uniform < 0.5, self.sd, -self.sd)
-        return np.where(uniform < 0.2, 2 * self.sd, -self.sd / 2)

@@ -40,7 +40,11 @@ class RateFit:
     explanation : str
         Why this verdict and, for "inconclusive", what would settle it.
     predicted : float or None
-        As given, like `tolerance`, `log_power`, `limit` and `floor`.
+        As given.
+    tolerance, log_power, floor : float
+        As given.
+    limit : {"infinity", "zero"}
+        As given.
     curvature : Estimate
         The change in the local slope from the first size to the last, by a quadratic fit.
     steepening : bool
@@ -51,7 +55,9 @@ class RateFit:
     mean_cis : list of (float, float) or None
         A 95% interval for each mean; None where there is one replicate or one run.
     local_slopes : ndarray of shape (k - 1,)
-        The slope between each pair of neighbouring sizes, with intervals in `local_slope_cis`.
+        The slope between each pair of neighbouring sizes.
+    local_slope_cis : list of (float, float) or None
+        Their 95% intervals.
     tail : Estimate
         The slope over the third of the range that is nearest the limit. Its interval allows for a
         wiggle of 4% in the means as well as for their noise.
@@ -75,10 +81,10 @@ class RateFit:
     mean_cis: list[Span | None] = field(repr=False)
     local_slopes: Array = field(repr=False)
     local_slope_cis: list[Span | None] = field(repr=False)
-    tail: Estimate
-    limit: Literal["infinity", "zero"]
-    floor: float
-    warnings: list[str]
+    tail: Estimate = field(default=Estimate(math.nan, None))
+    limit: Literal["infinity", "zero"] = "infinity"
+    floor: float = 0.0
+    warnings: list[str] = field(default_factory=list)
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the means, their intervals and the predicted slope on log-log axes.

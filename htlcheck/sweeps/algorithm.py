@@ -1,26 +1,33 @@
 """What the sweeps of Du's Algorithm 1 share. `kinds` has one subclass for each way to run it."""
 
 from abc import abstractmethod
+from dataclasses import replace
 from typing import Annotated, ClassVar, Literal, Self
 
-import numpy as np
 from pydantic import Field, model_validator
 
 from htlcheck.engine.workload import Row
 from htlcheck.errors import InputError
-from htlcheck.problems.functions import RoughFunction
-from htlcheck.problems.problem import Function, Problem
-from htlcheck.problems.sampling import Design, Noise
+from htlcheck.problems.holder import FunctionClass
+from htlcheck.problems.problem import Place
 from htlcheck.rates.inference import RateFit
-from htlcheck.results import Rate
-from htlcheck.sweeps import theory
+from htlcheck.rates.records import curve_record
+from htlcheck.results import Estimate, Noiseless, Rate
+from htlcheck.sweeps import caveats, conditions
+from htlcheck.sweeps.building import build_problem
 from htlcheck.sweeps.replicate import AlgorithmSimulation, Procedure
 from htlcheck.sweeps.settings import Positive, Size
-from htlcheck.sweeps.specs import EstimatorSpec, FunctionSpec, Setup
-from htlcheck.sweeps.stages import Stage, build_stage
-from htlcheck.sweeps.sweep import Caveat, Statement, Sweep
+from htlcheck.sweeps.specs import Setup, describe_setup
+from htlcheck.sweeps.stages import StageSpec
+from htlcheck.sweeps.sweep import Caveat, Measured, Statement, Sweep
+from htlcheck.sweeps.theory import Theory
+from htlcheck.sweeps.worst_case import WorstCase
 
 EXCESS = r"\mathbb{E}\,\|\hat f_{\mathrm{ta}} - f_{\mathrm{ta}}\|^2"
+NOT_COVERED = (
+    "exponents are derived for ks up to smoothness 1, and for krr where the kernel's p is known "
+    "and the smoothness is at most d/(2p). Give `predicted` for this setting."
+)
 
 
 class AlgorithmSweep(Sweep, Setup):
@@ -34,6 +41,9 @@ class AlgorithmSweep(Sweep, Setup):
     growth: Annotated[float, Field(gt=0, le=10)] | None = None
     n_so_factor: Positive = 1.0
 
+    #: The sources that Algorithm 1 is given, counted from 1; by default all.
+    sources: list[Annotated[int, Field(ge=1)]] | None = None
+    worst_case: Literal[True, False, "source", "auxiliary"] = False
     labels: Literal["auto", "inverse", "second-order", "calibration"] = "auto"
     noise_variance: Annotated[float, Field(ge=0)] | None = None
 
@@ -50,7 +60,7 @@ class AlgorithmSweep(Sweep, Setup):
         return self.model_copy(update={key: getattr(study, key) for key in inherited})
 
     def describe_problem(self) -> str:
-        return self.describe()
+        return describe_setup(self)
 
     @abstractmethod
     def procedure(self) -> Procedure: ...
@@ -59,28 +69,24 @@ class AlgorithmSweep(Sweep, Setup):
         """Why the sweep measures another term than its own, and how to mend the study."""
         return None
 
-    def target_smoothness(self) -> float | None:
-        source, auxiliary = self.problem.source.smoothness, self.problem.auxiliary.smoothness
-        return (
-            theory.roughest(source, auxiliary)
-            if theory.uses_source(self.transformation)
-            else auxiliary
-        )
+    def rate_setter(self) -> Place:
+        """The function whose smoothness sets the rate, and whose class `worst_case` searches."""
+        return None
 
-    def term_exponents(self) -> tuple[float | None, float | None]:
-        """Of the source's term in n_so, and of the auxiliary term in n_ta."""
-        problem = self.problem
-        return (
-            theory.risk_exponent(problem.source.smoothness, problem.dimension),
-            theory.risk_exponent(problem.auxiliary.smoothness, problem.dimension),
-        )
+    @property
+    def theory(self) -> Theory:
+        return Theory.of(self, self.sources)
 
-    def sum_exponent(self, growth: float) -> float | None:
-        """Of both terms together, for n_so of order n_ta^growth."""
-        source, auxiliary = self.term_exponents()
-        if not theory.uses_source(self.transformation):
-            return auxiliary
-        return max(growth * source, auxiliary) if source and auxiliary else None
+    def stage_specs(self) -> dict[Place, StageSpec]:
+        """The stages that are fitted, by the function that each learns."""
+        procedure, theory, d = self.procedure(), self.theory, self.problem.dimension
+        last = theory.auxiliary_smoothness if procedure.transfers else theory.target_smoothness
+        first = self.source_estimator or self.estimator
+        estimated = theory.given if procedure.n_so.factor else []
+        return {
+            **{j: StageSpec(first, theory.smoothness[j], d) for j in estimated},
+            None: StageSpec(self.estimator, last, d),
+        }
 
     def excess_statement(
         self, setting: str, role: str, size_name: str = "n_ta", symbol: str = EXCESS
@@ -93,79 +99,82 @@ class AlgorithmSweep(Sweep, Setup):
             else rf"-2\alpha_{{{role}}}/(2\alpha_{{{role}}}+d)"
         )
         derived = self.predicted is None and self.growth is None
+        if self.worst_case:
+            symbol = rf"\sup_f\,{symbol}"
         return Statement(setting, size_name, "excess risk", symbol, exponent * derived)
 
-    def simulation(self, seed: int) -> AlgorithmSimulation:
-        spec, estimator = self.problem, self.estimator
-        procedure, of_target = self.procedure(), self.target_smoothness()
+    def simulation(self, seed: int) -> AlgorithmSimulation | WorstCase:
+        procedure, specs = self.procedure(), self.stage_specs()
+        place, functions = self._searched_place(), self._searched_class()
+        problem = build_problem(self, {place: functions.example} if functions else {})
+        if self.predicted is None and self.judged:
+            if not self.worst_case and not all(spec.is_covered for spec in specs.values()):
+                raise InputError(NOT_COVERED)
+            conditions.require_zero_at_origin(problem, specs, procedure.transfers)
+        calibration = replace(specs[None], smoothness=self.theory.target_smoothness)
+        simulation = AlgorithmSimulation(
+            problem=problem,
+            procedure=procedure,
+            given=tuple(self.theory.given),
+            source_stages={j: spec.build() for j, spec in specs.items() if j is not None},
+            target_stage=specs[None].build(),
+            calibration_stage=calibration.build() if self.labels == "calibration" else None,
+            labels=self.labels,
+            noise_variance=self.noise_variance,
+            seed=seed,
+        )
+        return WorstCase(simulation, functions, place) if functions else simulation
 
-        def stage(estimator: EstimatorSpec, smoothness: float | None) -> Stage:
-            return build_stage(estimator, smoothness, spec.dimension, self.predicted is None)
-
-        fitted = spec.auxiliary.smoothness if procedure.transfers else of_target
-        first = second = stage(estimator, fitted)
-        problem = _problem(self)
-        function = problem.auxiliary if procedure.transfers else problem.true_target
-        fits = [(second, function, fitted, spec.target_design)]
-        if procedure.n_so.factor:
-            first = stage(self.source_estimator or estimator, spec.source.smoothness)
-            fits.append((first, problem.source, spec.source.smoothness, spec.source_design))
-        for each, function, smoothness, design in fits if self.predicted is None else ():
-            brownian = getattr(each.prototype, "kernel", None) == "brownian"
-            at_stake = brownian and (smoothness or 0) > 0.5 and design.low == 0
-            if at_stake and np.abs(function(np.zeros((1, spec.dimension)))).max() > 1e-9:
-                raise InputError(
-                    "the brownian kernel reaches the predicted rate only for functions that are 0 "
-                    "at x = 0. Remove the shift, or set kernel = 'laplacian'."
+    def caveats(self, measured: Measured, fit: RateFit) -> list[Caveat]:
+        rows, estimator = measured.rows, self.estimator
+        found = list(conditions.design_caveats(self)) if self.procedure().n_so.factor else []
+        if not found and (floor := self.floor_warning(rows, fit)):
+            found.append(Caveat(floor, excuses=True))
+        found += caveats.empty_window_caveats(rows)
+        found += caveats.bias_caveats(
+            rows, fit, estimator.model is not None and not estimator.schedule
+        )
+        if measured.searches and not any(caveat.violates for caveat in found):
+            found += caveats.member_caveats(measured.searches, rows, fit)
+        found += conditions.minimax_caveats(
+            fit.predicted, self.derived_exponent(), bool(self.worst_case)
+        )
+        if self.predicted is None and not all(s.is_covered for s in self.stage_specs().values()):
+            found.append(
+                Caveat(
+                    "Theorems 2 and 3 do not cover this setting; the exponent is the minimax one."
                 )
-        calibration = stage(estimator, of_target) if self.labels == "calibration" else None
-        return AlgorithmSimulation(
-            problem, procedure, first, second, calibration, self.labels, self.noise_variance, seed
+            )
+        return [*found, *conditions.noise_caveats(self)]
+
+    def with_details(self, rate: Rate, measured: Measured) -> Rate:
+        rows, searches, simulation = measured.rows, measured.searches, measured.simulation
+        noiseless = caveats.noiseless_fit(rows)
+        return rate.replace(
+            empty_windows=sum(row.values.get("empty_windows", 0) for row in rows),
+            constants=simulation.constants(),
+            bias_share=caveats.bias_share(rows),
+            noiseless=noiseless
+            and Noiseless(
+                slope=Estimate(noiseless.slope, noiseless.ci), curve=curve_record(noiseless)
+            ),
+            hardest=[simulation.shown(r.cell.size, r.values, r is searches[-1]) for r in searches],
         )
 
-    def caveats(self, rows: list[Row], fit: RateFit) -> list[Caveat]:
-        outside = self._design_warning() if self.procedure().n_so.factor else None
-        text = outside or self.floor_warning(rows, fit)
-        return [Caveat(text, excuses=True)] if text else []
+    def _searched_place(self) -> Place:
+        if self.worst_case == "source":
+            return self.theory.roughest_source or 0
+        return None if self.worst_case == "auxiliary" else self.rate_setter()
 
-    def with_details(self, rate: Rate, rows: list[Row]) -> Rate:
-        return rate.replace(empty_windows=sum(row.values.get("empty_windows", 0) for row in rows))
-
-    def _design_warning(self) -> str | None:
-        source, target = self.problem.source_design, self.problem.target_design
-        if source.quantile or target.quantile:
+    def _searched_class(self) -> FunctionClass | None:
+        if not self.worst_case:
             return None
-        if target.low < source.low or target.high > source.high:
-            return (
-                "The target's design reaches beyond the source's, where the source cannot be "
-                "learned, so Theorems 2 and 3 do not apply. Widen source_design."
+        place, stages, d = self._searched_place(), self.stage_specs(), self.problem.dimension
+        spec = self.problem.functions[place]
+        if spec.function is not None or spec.smoothness is None:
+            raise InputError(
+                "worst_case searches a class in place of one function, so give that function a "
+                "`smoothness` and an `amplitude`, and no `function`"
             )
-        if self.estimator.method == "krr" and source != target:
-            return "Theorem 3 assumes one design for both domains. Make them equal to test it."
-        return None
-
-
-def _problem(setup: Setup) -> Problem:
-    spec = setup.problem
-    generated = spec.source.function is None or spec.auxiliary.function is None
-    for design in (spec.source_design, spec.target_design):
-        if generated and (design.low < 0 or design.high > 1):
-            raise InputError("generated functions live on [0, 1], so designs must lie within it")
-    return Problem(
-        _function(spec.source, default_pattern=0),
-        _function(spec.auxiliary, default_pattern=1),
-        setup.transformation,
-        spec.dimension,
-        Design(**dict(spec.source_design)),
-        Design(**dict(spec.target_design)),
-        Noise(**dict(spec.noise)),
-        Noise(**dict(spec.source_noise or spec.noise)),
-    )
-
-
-def _function(spec: FunctionSpec, default_pattern: int) -> Function:
-    if spec.function is not None:
-        return spec.function
-    assert spec.smoothness is not None
-    pattern = default_pattern if spec.pattern is None else spec.pattern
-    return RoughFunction(spec.smoothness, spec.amplitude, spec.shift, pattern)
+        brownian = stages.get(place, stages[None]).zero_at_origin and d == 1
+        return FunctionClass(spec.smoothness, d, spec.amplitude, spec.shift, brownian)

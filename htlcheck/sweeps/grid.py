@@ -12,7 +12,7 @@ import numpy as np
 from htlcheck import limits
 from htlcheck.errors import InputError, require_choice
 from htlcheck.results import Parameter
-from htlcheck.sweeps.settings import Settings
+from htlcheck.sweeps.settings import Settings, given_keys
 
 Grid = dict[str, list[Any]]
 
@@ -32,7 +32,7 @@ class GridPoint:
 
     def applied_to(self, settings: Settings) -> dict[str, Any]:
         """The keys of `settings`, with this point's values in place. Not yet validated."""
-        edited: Any = settings.given()
+        edited: Any = given_keys(settings)
         for key, value in self.values.items():
             head, *rest = key.split(".")
             require_choice("grid key", head, set(type(settings).model_fields) - {"name", "grid"})
@@ -87,7 +87,7 @@ def _with_value(node: Any, path: list[str], value: Any, key: str) -> Any:
     head, *rest = path
     if isinstance(node, Settings):
         child = getattr(node, require_choice(f"key in {key!r}:", head, type(node).model_fields))
-        return {**node.given(), head: _with_value(child, rest, value, key)}
+        return {**given_keys(node), head: _with_value(child, rest, value, key)}
     if node is None or isinstance(node, dict):
         return {**(node or {}), head: _with_value((node or {}).get(head), rest, value, key)}
     if isinstance(node, list) and head.isdecimal() and 1 <= int(head) <= len(node):

@@ -12,14 +12,21 @@ from htlcheck.results import ClaimVerdict, Comparison, Precision, Rate
 from htlcheck.sweeps.plan import SweepPlan
 from htlcheck.sweeps.running import ReadySweep, risks_of
 from htlcheck.sweeps.study import ComparisonSpec
-from htlcheck.sweeps.sweep import Caveat, Statement
+from htlcheck.sweeps.sweep import Caveat, JudgedPoint, Measured, Statement
 
 SIZE_SYMBOLS = {"n_so": r"n_{\mathrm{so}}", "n_ta": r"n_{\mathrm{ta}}"}
+PASSES = ("matches", "within_bound")
 DESCRIPTIVE = "This sweep is descriptive, and has no verdict."
 
 
-def judge_sweep(ready: ReadySweep, rows: list[Row]) -> Rate:
-    plan, sweep = ready.plan, ready.plan.sweep
+def judge_sweep(ready: ReadySweep, rows: list[Row], states_problem: bool) -> JudgedPoint:
+    """`states_problem` is for a sweep whose problem is not that of its whole study."""
+    measured = Measured(ready.plan.simulation, rows, ready.searches)
+    return JudgedPoint(ready.plan.sweep, measured, _rate(ready, measured, states_problem))
+
+
+def _rate(ready: ReadySweep, measured: Measured, states_problem: bool) -> Rate:
+    plan, sweep, rows = ready.plan, ready.plan.sweep, measured.rows
     statement = sweep.statement()
     context: dict[str, Any] = {
         "study": plan.study,
@@ -27,7 +34,12 @@ def judge_sweep(ready: ReadySweep, rows: list[Row]) -> Rate:
         "parameters": plan.point.parameters,
         "expected": sweep.expected if sweep.judged else None,
         "formula": _formula(statement, plan.predicted, sweep.log_power),
-        "setting": f"{statement.setting} {sweep.description}".strip(),
+        "setting": " ".join(
+            filter(
+                None,
+                [statement.setting, sweep.description, sweep.describe_problem() * states_problem],
+            )
+        ),
         "size_name": statement.size_name,
         "risk_name": statement.risk_name,
         "failures": sum(row.error is not None for row in rows),
@@ -56,10 +68,10 @@ def judge_sweep(ready: ReadySweep, rows: list[Row]) -> Rate:
             curve=described_curve(sizes, risks),
             conclusion=f"There is no slope: {error}" if sweep.judged else DESCRIPTIVE,
         )
-        return _qualified(sweep.with_details(described, rows), _warnings(rows))
-    rate = sweep.with_details(rate_record(plan.id, fit, **context), rows)
+        return _qualified(sweep.with_details(described, measured), _warnings(rows))
+    rate = sweep.with_details(rate_record(plan.id, fit, **context), measured)
     if sweep.judged:
-        rate = _qualified(rate, _warnings(rows) + sweep.caveats(rows, fit))
+        rate = _qualified(rate, _warnings(rows) + sweep.caveats(measured, fit))
     else:
         conclusion = f"The slope is {fit.slope:.3f}. {DESCRIPTIVE}"
         rate = _qualified(
@@ -93,13 +105,17 @@ def _warnings(rows: list[Row]) -> list[Caveat]:
 
 def _qualified(rate: Rate, caveats: list[Caveat]) -> Rate:
     rate = rate.replace(warnings=rate.warnings + [caveat.text for caveat in caveats])
-    if rate.verdict == "violated" and any(caveat.excuses for caveat in caveats):
-        return rate.replace(
-            verdict="inconclusive",
-            conclusion=f"The slope is {rate.slope:.3f}, but this design cannot test the predicted "
-            f"{rate.predicted:.3f}; the warning says how to mend it.",
-        )
-    return rate
+    verdict, reason = rate.verdict, None
+    if verdict in PASSES and (blocking := [caveat for caveat in caveats if caveat.blocks]):
+        verdict, reason = "inconclusive", f"that is no pass. {blocking[0].text}"
+    if verdict == "inconclusive" and (against := [caveat for caveat in caveats if caveat.violates]):
+        verdict, reason = "violated", f"that will not last. {against[0].text}"
+    if verdict == "violated" and (excuses := [caveat for caveat in caveats if caveat.excuses]):
+        verdict = "inconclusive"
+        reason = f"this design cannot test the predicted {rate.predicted:.3f}. {excuses[0].text}"
+    if reason is None:
+        return rate
+    return rate.replace(verdict=verdict, conclusion=f"The slope is {rate.slope:.3f}, but {reason}")
 
 
 def judge_comparison(

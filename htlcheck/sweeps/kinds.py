@@ -8,12 +8,14 @@ from pydantic import model_validator
 
 from htlcheck.engine.workload import Row
 from htlcheck.errors import InputError
+from htlcheck.problems.problem import Place
 from htlcheck.rates.inference import RateFit, slope_difference
-from htlcheck.sweeps import theory
 from htlcheck.sweeps.algorithm import AlgorithmSweep
+from htlcheck.sweeps.caveats import mean_at_largest
 from htlcheck.sweeps.custom import CustomSweep
+from htlcheck.sweeps.plane import Plane
 from htlcheck.sweeps.replicate import Procedure, SampleSize, fixed
-from htlcheck.sweeps.sweep import Statement, Sweep
+from htlcheck.sweeps.sweep import GridFindings, JudgedPoint, Statement, Sweep
 
 ORACLE_EXCESS = r"\mathbb{E}\,\|\tilde f_{\mathrm{ta}} - f_{\mathrm{ta}}\|^2"
 SOURCE_TERM = r"\mathbb{E}\,\|\hat f_{\mathrm{ta}} - \tilde f_{\mathrm{ta}}\|^2"
@@ -23,8 +25,12 @@ FLOOR_SHARE = 0.25
 
 def _source_share(rows: list[Row]) -> float:
     """The source's term over the risk, at the largest size."""
-    largest = [row.values for row in rows if row.cell.size == rows[-1].cell.size]
-    return min(1.0, sum(v["source_term"] for v in largest) / sum(v["risk"] for v in largest))
+    risk = mean_at_largest(rows, "risk")
+    return min(1.0, mean_at_largest(rows, "source_term") / risk)
+
+
+def _still_falls(fit: RateFit) -> bool:
+    return fit.tail.value < -fit.tolerance
 
 
 class TargetSizeSweep(AlgorithmSweep):
@@ -37,7 +43,7 @@ class TargetSizeSweep(AlgorithmSweep):
         return Procedure(n_so=fixed(self.n_so or 0), splits=self.n_so is not None)
 
     def derived_exponent(self) -> float | None:
-        return self.term_exponents()[1]
+        return self.theory.auxiliary_exponent
 
     def statement(self) -> Statement:
         if self.n_so is None:
@@ -51,11 +57,29 @@ class TargetSizeSweep(AlgorithmSweep):
     def floor_warning(self, rows: list[Row], fit: RateFit) -> str | None:
         if self.n_so is None or (share := _source_share(rows)) <= FLOOR_SHARE:
             return None
+        remedy = "Remove n_so to use the true source, raise it, or use a 'coupled' sweep."
+        if _still_falls(fit):
+            return (
+                f"At the largest n_ta the source's error is {share:.0%} of the risk, so the slope "
+                f"is not the auxiliary term's. The risk still falls there, with a slope of "
+                f"{fit.tail.value:.2f}, as the second stage can repair some of that error. {remedy}"
+            )
         return (
             f"This sweep has hit the source term's floor: at the largest n_ta the source's error "
-            f"is {share:.0%} of the risk, and more target data cannot lower it. Remove n_so to "
-            "use the true source, raise it, or use a 'coupled' sweep."
+            f"is {share:.0%} of the risk, which has stopped falling. {remedy}"
         )
+
+    def across_grid(self, points: list[JudgedPoint]) -> GridFindings:
+        curves = {each.rate.parameters.get("n_so"): each for each in points}
+        by_n_so = {n: point for n, point in curves.items() if isinstance(n, int)}
+        positive = all(min(each.curve.means) > 0 for each in points)
+        if set(points[0].rate.parameters) != {"n_so"} or len(by_n_so) < 2 or not positive:
+            return GridFindings()
+        stage, theory, amplification = self.stage_specs()[None], self.theory, None
+        if self.estimator.method == "krr" and stage.method and stage.smoothness:
+            amplification = -2 * stage.method.tuning_exponent(stage.smoothness, stage.dimension)
+        predicted = theory.source_exponent, theory.auxiliary_exponent
+        return Plane(dict(sorted(by_n_so.items())), predicted, amplification).findings()
 
 
 class SourceSizeSweep(AlgorithmSweep):
@@ -71,14 +95,17 @@ class SourceSizeSweep(AlgorithmSweep):
         return self
 
     def procedure(self) -> Procedure:
-        if not theory.uses_source(self.transformation):
+        if self.theory.roughest_source is None:
             raise InputError(
                 f"{self.transformation.name} ignores the source, so n_so has no effect"
             )
         return Procedure(SampleSize(), fixed(self.n_ta or 0), splits=True, paired=self.paired)
 
     def derived_exponent(self) -> float | None:
-        return self.term_exponents()[0]
+        return self.theory.source_exponent
+
+    def rate_setter(self) -> Place:
+        return self.theory.roughest_source
 
     def statement(self) -> Statement:
         setting = f"The whole algorithm's excess risk at n_ta = {self.n_ta:,}."
@@ -96,10 +123,11 @@ class SourceSizeSweep(AlgorithmSweep):
             return self._repair(rows, fit)
         if (share := 1 - _source_share(rows)) <= FLOOR_SHARE:
             return None
+        state = "is nearing" if _still_falls(fit) else "has hit"
         return (
-            f"This sweep has hit the auxiliary term's floor: at the largest n_so that term is "
-            f"{share:.0%} of the risk, and more source data cannot lower it. Set "
-            "paired = true to measure the source's term alone, or use a 'joint' sweep."
+            f"This sweep {state} the auxiliary term's floor: at the largest n_so that term is "
+            f"{share:.0%} of the risk, and it does not fall with n_so. Set paired = true to "
+            "measure the source's term alone, or use a 'joint' sweep."
         )
 
     def _repair(self, rows: list[Row], fit: RateFit) -> str | None:
@@ -128,7 +156,10 @@ class JointSweep(AlgorithmSweep):
         return Procedure(n_so=SampleSize())
 
     def derived_exponent(self) -> float | None:
-        return self.sum_exponent(growth=1.0)
+        return self.theory.sum_exponent(growth=1.0)
+
+    def rate_setter(self) -> Place:
+        return self.theory.roughest_function
 
     def statement(self) -> Statement:
         setting = (
@@ -147,7 +178,7 @@ class CoupledSweep(AlgorithmSweep):
         return Procedure(n_so=SampleSize(self.n_so_factor, self._growth()), splits=True)
 
     def derived_exponent(self) -> float | None:
-        return self.sum_exponent(self._growth())
+        return self.theory.sum_exponent(self._growth())
 
     def statement(self) -> Statement:
         factor = "" if self.n_so_factor == 1 else f"{self.n_so_factor:g}·"
@@ -160,7 +191,7 @@ class CoupledSweep(AlgorithmSweep):
     def _growth(self) -> float:
         if self.growth:
             return self.growth
-        source, auxiliary = self.term_exponents()
+        source, auxiliary = self.theory.source_exponent, self.theory.auxiliary_exponent
         if not source or not auxiliary:
             raise InputError("give `growth`, or the smoothness of both functions")
         return max(1.0, auxiliary / source)
@@ -175,7 +206,10 @@ class TargetOnlySweep(AlgorithmSweep):
         return Procedure(transfers=False)
 
     def derived_exponent(self) -> float | None:
-        return theory.risk_exponent(self.target_smoothness(), self.problem.dimension)
+        return self.theory.exponent(self.theory.target_smoothness)
+
+    def rate_setter(self) -> Place:
+        return self.theory.roughest_function
 
     def statement(self) -> Statement:
         setting = "No transfer: one fit to the target sample, tuned for the target's smoothness."

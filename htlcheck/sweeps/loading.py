@@ -9,14 +9,18 @@ from htlcheck.sweeps.settings import StudyError, code_from, faults
 from htlcheck.sweeps.study import Study
 
 MAX_FILE_BYTES = 1_000_000
-LEADING = ("ks", "krr", "headline-ks", "headline-krr")
+#: What a bare `htlcheck run` does, in the order of its report. The other studies run by name.
+MAIN_JOB = (
+    "headline-ks", "headline-krr", "theorem-2", "ks", "theorem-3", "krr", "ks-2d", "narrow-target",
+    "other-smoothness", "scale", "nonlinear", "negative-controls",
+)  # fmt: skip
 
 
 def built_in_studies() -> dict[str, Path]:
     """The wheel carries studies/ inside the package; a checkout has it beside the package."""
     folder = PACKAGE / "studies" if (PACKAGE / "studies").is_dir() else PACKAGE.parent / "studies"
     paths = {path.stem: path for path in folder.glob("*.toml")}
-    return {name: paths[name] for name in (*LEADING, *sorted(set(paths) - set(LEADING)))}
+    return {name: paths[name] for name in (*MAIN_JOB, *sorted(set(paths) - set(MAIN_JOB)))}
 
 
 def study_path(reference: str | Path) -> Path:
@@ -32,7 +36,23 @@ def study_path(reference: str | Path) -> Path:
 
 
 def load_study(reference: str | Path) -> Study:
-    """A built-in study by name, or a TOML file. Code that the file names is run."""
+    """Read a study. Code that it names is run.
+
+    Parameters
+    ----------
+    reference : str or Path
+        The name of a built-in study, or a TOML file.
+
+    Returns
+    -------
+    Study
+        The study, validated but not yet run.
+
+    Raises
+    ------
+    InputError
+        With the file and the key of each mistake.
+    """
     path = study_path(reference)
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path}: a study file is limited to {MAX_FILE_BYTES:,} bytes")

@@ -38,7 +38,7 @@ class SweepPlan:
 
 
 def plan_study(study: Study, seed: int, quick: bool = False, workers: int = 1) -> list[SweepPlan]:
-    plans, loader = [], study.code_loader()
+    plans, loader = [], study.code_loader
     for sweep in study.sweeps:
         own, whole = [], sweep.within(study)
         for point in points_of(sweep.grid):

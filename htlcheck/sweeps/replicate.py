@@ -1,18 +1,24 @@
-"""One replicate of Algorithm 1: draw the samples, fit, and integrate the error."""
+"""One replicate of Algorithm 1: draw the samples, fit with and without noise, and integrate."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+import warnings
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
 
 from htlcheck.arrays import Array
 from htlcheck.engine.seeding import global_generators_seeded, stream
-from htlcheck.errors import InputError
+from htlcheck.errors import describe
 from htlcheck.estimators.transfer import TransferRegressor
-from htlcheck.problems.problem import INTEGRATION_POINTS, Problem, squared_distance
+from htlcheck.problems.problem import INTEGRATION_POINTS, Problem, Sample, squared_distances
 from htlcheck.sweeps.stages import Stage
 from htlcheck.sweeps.sweep import Simulation
+from htlcheck.sweeps.tuning import auxiliary_regression, source_regression, target_regression, tuned
+from htlcheck.transformations.builtin import NonTransfer
 
-POINTS_PER_SECOND = 1.2e7
+POINTS_PER_SECOND = 8e6
 
 
 @dataclass(frozen=True)
@@ -32,7 +38,7 @@ def fixed(n: int) -> SampleSize:
 
 @dataclass(frozen=True)
 class Procedure:
-    """How a kind of sweep uses Algorithm 1. With n_so = 0 the source is the true one."""
+    """How a kind of sweep uses Algorithm 1. With n_so = 0 the sources are the true ones."""
 
     n_so: SampleSize = SampleSize(0.0)
     n_ta: SampleSize = SampleSize()
@@ -45,10 +51,22 @@ class Procedure:
 
 
 @dataclass(frozen=True)
+class Draw:
+    """One replicate's samples. `sources` has those that are estimated, by position."""
+
+    problem: Problem
+    points: Array
+    target: Sample
+    sources: dict[int, Sample]
+
+
+@dataclass(frozen=True)
 class AlgorithmSimulation(Simulation):
     problem: Problem
     procedure: Procedure
-    source_stage: Stage
+    #: The positions of the sources that Algorithm 1 is given, and the stages that estimate them.
+    given: tuple[int, ...]
+    source_stages: dict[int, Stage]
     target_stage: Stage
     #: For smoothing the target's labels before they are inverted.
     calibration_stage: Stage | None
@@ -56,70 +74,158 @@ class AlgorithmSimulation(Simulation):
     noise_variance: float | None
     seed: int
 
+    @property
+    def stages(self) -> list[Stage]:
+        return [*self.source_stages.values(), self.target_stage]
+
+    @property
+    def is_ours(self) -> bool:
+        return all(stage.is_ours for stage in self.stages)
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether the labels are the plain inverse of a G that is linear in b, fitted linearly."""
+        G = self.problem.transformation
+        plain = self.labels in ("auto", "inverse") and G.unbiased is None and G.linear_in_b
+        return self.is_ours and (plain or not self.procedure.transfers)
+
     def points(self, size: int) -> int:
-        return self.procedure.n_so(size) + self.procedure.n_ta(size) + 8 * INTEGRATION_POINTS
+        of_sources = len(self.source_stages) * self.procedure.n_so(size)
+        return of_sources + self.procedure.n_ta(size) + 8 * INTEGRATION_POINTS
 
     def seconds(self, size: int) -> float:
         # A user's estimator may be slow at any size, so its replicates are stored one by one.
-        ours = self.source_stage.is_ours and self.target_stage.is_ours
-        return self.points(size) / POINTS_PER_SECOND + (0.0 if ours else 0.25)
+        own = self.points(size) * self.problem.dimension / POINTS_PER_SECOND
+        return own + (0.0 if self.is_ours else 0.25)
 
     def largest_sample(self, size: int) -> int:
         return max(self.procedure.n_so(size), self.procedure.n_ta(size))
 
     def memory(self, size: int) -> float:
-        d, procedure = self.problem.dimension, self.procedure
-        of_source = self.source_stage.memory(procedure.n_so(size), d)
-        return of_source + self.target_stage.memory(procedure.n_ta(size), d)
+        d, n_so = self.problem.dimension, self.procedure.n_so(size)
+        of_sources = sum(stage.memory(n_so, d) for stage in self.source_stages.values())
+        return of_sources + self.target_stage.memory(self.procedure.n_ta(size), d)
+
+    def prepared(self) -> Self:
+        return self.tuned_for(self.problem)
+
+    def tuned_for(self, problem: Problem) -> Self:
+        """With every open constant chosen for that problem."""
+        of_target = partial(target_regression, problem)
+        second = (
+            partial(auxiliary_regression, problem, self.given)
+            if self.procedure.transfers
+            else of_target
+        )
+        with global_generators_seeded(np.random.default_rng(0)):
+            return replace(
+                self,
+                source_stages={
+                    j: tuned(stage, partial(source_regression, problem, j))
+                    for j, stage in self.source_stages.items()
+                },
+                target_stage=tuned(self.target_stage, second),
+                calibration_stage=self.calibration_stage
+                and tuned(self.calibration_stage, of_target),
+            )
+
+    def constants(self) -> dict[str, float]:
+        last = "auxiliary" if self.procedure.transfers else "target"
+        several = len(self.problem.sources) > 1
+        stages = {
+            **{
+                f"source {j + 1}" if several else "source": s for j, s in self.source_stages.items()
+            },
+            last: self.target_stage,
+            "calibration": self.calibration_stage,
+        }
+        return {role: stage.constant for role, stage in stages.items() if stage and stage.constant}
 
     def __call__(self, size: int, replicate: int) -> dict[str, Any]:
+        ready = self.prepared()
         with global_generators_seeded(stream(self.seed, size, replicate, "global")):
-            values = self._measure(size, replicate)
-        if not 0 < values["risk"] < math.inf:
-            raise InputError(f"the risk is {values['risk']}, which has no logarithm")
-        return values
+            return ready._measure(self.draw(self.problem, size, replicate))
 
-    def _measure(self, size: int, replicate: int) -> dict[str, Any]:
-        problem, procedure = self.problem, self.procedure
-        n_so, n_ta = procedure.n_so(size), procedure.n_ta(size)
-        points = problem.integration_points(stream(self.seed, size, replicate, "integration"))
-        rng = stream(self.seed, size, replicate, "target")
-        X, y = problem.target_sample(rng, n_ta, self.target_stage.is_ours)
-        if not procedure.transfers:
-            model = self.target_stage.at(n_ta).fit(X, y)
-            return {"risk": problem.excess_risk(model.predict, points), **_empty(points, model)}
-        if n_so == 0:
-            model = self._transfer(problem.true_source, X, y)
-            risk = problem.excess_risk(model.predict, points)
-            return {"risk": risk, **_empty(points, model.auxiliary_)}
+    def draw(
+        self, problem: Problem, size: int, replicate: int, points: int = INTEGRATION_POINTS
+    ) -> Draw:
+        rng = partial(stream, self.seed, size, replicate)
+        n_so, n_ta = self.procedure.n_so(size), self.procedure.n_ta(size)
+        return Draw(
+            problem,
+            problem.integration_points(rng("integration"), points),
+            problem.draw_target(rng("target"), n_ta, self.target_stage.is_ours),
+            {
+                j: problem.draw_source(
+                    j, rng(f"source {j}" if j else "source"), n_so, stage.is_ours
+                )
+                for j, stage in self.source_stages.items()
+            },
+        )
 
-        rng = stream(self.seed, size, replicate, "source")
-        source = self.source_stage.at(n_so)
-        source.fit(*problem.source_sample(rng, n_so, self.source_stage.is_ours))
-        model = self._transfer(source, X, y)
+    def risks(self, draw: Draw, noisy: bool) -> Array:
+        """The risk for each of the problem's alternatives."""
+        return self._errors(draw, (noisy,), details=False)["risk"]
+
+    def _measure(self, draw: Draw) -> dict[str, Any]:
+        errors = self._errors(draw, (True, False) if self.is_linear else (True,), details=True)
+        values = {name: columns[0].item() for name, columns in errors.items()}
+        if self.is_linear:
+            return {**values, "noiseless": float(errors["risk"][1])}
+        try:
+            return {**values, "noiseless": float(self.risks(draw, noisy=False)[0])}
+        except Exception as error:
+            # Some regressors need noise, which is no failure of the replicate itself.
+            warnings.warn(f"the fit without noise failed: {describe(error)}", stacklevel=1)
+            return values
+
+    def _errors(self, draw: Draw, noisy: tuple[bool, ...], details: bool) -> dict[str, Array]:
+        """`noisy` says, for each block of label columns, whether it has noise."""
+        procedure, points = self.procedure, draw.points
+        true = draw.problem.known_sources(self.given)
+        estimated = {
+            j: self.source_stages[j].at(len(sample.X)).fit(sample.X.copy(), _labels(sample, noisy))
+            for j, sample in draw.sources.items()
+        }
+        model = self._fit([estimated.get(j, source) for j, source in enumerate(true)], draw, noisy)
         predictions = model.predict(points)
-        values = {"risk": squared_distance(predictions, problem.true_target(points))}
-        if procedure.splits:
-            with_true_source = self._transfer(problem.true_source, X, y).predict(points)
-            values["source_term"] = squared_distance(predictions, with_true_source)
+        errors = {"risk": squared_distances(predictions, draw.problem.target_columns(points))}
+        if procedure.paired or (procedure.splits and details):
+            with_true_sources = self._fit(true, draw, noisy).predict(points)
+            errors["source_term"] = squared_distances(predictions, with_true_sources)
         if procedure.paired:
-            values["risk"] = values["source_term"]
-            values["source_risk"] = squared_distance(
-                source.predict(points), problem.true_source(points)
+            errors["risk"] = errors["source_term"]
+        if procedure.paired and details:
+            own = (
+                squared_distances(m.predict(points.copy()), true[j](points))
+                for j, m in estimated.items()
             )
-        return {**values, **_empty(points, source, model.auxiliary_)}
+            errors["source_risk"] = np.sum(list(own), axis=0)
+        fits = [
+            m for m in (*estimated.values(), model.auxiliary_) if hasattr(m, "count_empty_windows")
+        ]
+        if details and fits:
+            errors["empty_windows"] = np.array([sum(m.count_empty_windows(points) for m in fits)])
+        return errors
 
-    def _transfer(self, source: Any, X: Array, y: Array) -> TransferRegressor:
-        return TransferRegressor(
-            source,
-            self.target_stage.at(len(y)),
-            self.problem.transformation,
-            labels=self.labels,
-            noise_variance=self.noise_variance,
-            calibrator=self.calibration_stage and self.calibration_stage.at(len(y)),
-        ).fit(X, y)
+    def _fit(self, sources: list[Any], draw: Draw, noisy: tuple[bool, ...]) -> TransferRegressor:
+        G, n = draw.problem.transformation, len(draw.target.X)
+        model = TransferRegressor(None, self.target_stage.at(n), NonTransfer())
+        if self.procedure.transfers:
+            # A correction for noise would bias labels that have none.
+            corrected = any(noisy) or self.labels == "calibration"
+            model = TransferRegressor(
+                sources if G.a_shape else sources[0],
+                self.target_stage.at(n),
+                G,
+                labels=self.labels if corrected else "inverse",
+                noise_variance=self.noise_variance,
+                calibrator=self.calibration_stage and self.calibration_stage.at(n),
+            )
+        return model.fit(draw.target.X, _labels(draw.target, noisy))
 
 
-def _empty(points: Array, *models: Any) -> dict[str, int]:
-    counts = [m.count_empty_windows(points) for m in models if hasattr(m, "count_empty_windows")]
-    return {"empty_windows": sum(counts)} if counts else {}
+def _labels(sample: Sample, noisy: tuple[bool, ...]) -> Array:
+    """One column is flat, as a user's regressor expects it."""
+    columns = np.hstack([sample.labels if each else sample.values for each in noisy])
+    return columns[:, 0] if columns.shape[1] == 1 else columns

@@ -71,9 +71,10 @@ class Settings(BaseModel):
                 raise ValueError(f"unknown key {key!r}; {suggestion(str(key), cls.model_fields)}")
         return data
 
-    def given(self) -> dict[str, Any]:
-        """The keys that were given, without those left at their defaults."""
-        return {key: getattr(self, key) for key in self.model_fields_set}
+
+def given_keys(settings: Settings) -> dict[str, Any]:
+    """Without those that were left at their defaults."""
+    return {key: getattr(settings, key) for key in settings.model_fields_set}
 
 
 class StudyError(ValidationError, InputError):

@@ -63,6 +63,20 @@ class ComparisonSpec(Settings):
 class Study(Setup):
     """A rate study. It takes the keys of a study file, with objects in place of named code.
 
+    Parameters
+    ----------
+    **keys : dict
+        `name` and `sweeps`, a list of dictionaries; and optionally `title`, `description`, `topic`,
+        `transformation`, `problem`, `estimator`, `source_estimator`, `comparisons` and `claims`.
+        docs/study-format.md describes each.
+
+    Raises
+    ------
+    InputError
+        With the key of each mistake. It is also a `pydantic.ValidationError`.
+
+    Examples
+    --------
     >>> sweep = {"name": "n_ta", "sizes": {"start": 256, "stop": 2048}}
     >>> Study(name="mine", transformation="scale", sweeps=[sweep]).sweeps[0].sizes
     [256, 512, 1024, 2048]
@@ -85,6 +99,7 @@ class Study(Setup):
             details: Any = error.errors()
             raise StudyError.from_exception_data(error.title, details) from None
 
+    @property
     def code_loader(self) -> CodeLoader:
         return CodeLoader(self._folder)
 

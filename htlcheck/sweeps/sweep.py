@@ -1,7 +1,8 @@
 """What every kind of sweep has, and what each must provide."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -14,9 +15,9 @@ from pydantic import (
 )
 
 from htlcheck import limits
-from htlcheck.engine.workload import Row
+from htlcheck.engine.workload import Measure, Row
 from htlcheck.rates.inference import MIN_SIZES, RateFit
-from htlcheck.results import Rate, RateVerdict
+from htlcheck.results import Curve, Rate, RateVerdict, Section, TwoTermFit
 from htlcheck.sweeps.grid import Grid, checked_grid
 from htlcheck.sweeps.settings import Positive, Settings, Size, loaded_if_code
 from htlcheck.sweeps.specs import Setup
@@ -44,6 +45,28 @@ class Simulation(ABC):
         """The bytes that a replicate is known to need."""
         return 0.0
 
+    def prepared(self) -> Self:
+        """With what can be settled once for all replicates settled. It changes no row."""
+        return self
+
+    @property
+    def searcher(self) -> Measure | None:
+        """Work that precedes the replicates: one cell at each size, stored as they are."""
+        return None
+
+    def after_search(self, found: Mapping[int, dict[str, Any]]) -> Measure:
+        """The same replicates, spared from repeating the search that gave `found` by size."""
+        return self
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A prepared simulation, and its rows in the order of their sizes."""
+
+    simulation: Any
+    rows: list[Row]
+    searches: list[Row]
+
 
 @dataclass(frozen=True)
 class Statement:
@@ -63,6 +86,30 @@ class Caveat:
     text: str
     #: The design cannot test the statement, so a shallow slope is no violation.
     excuses: bool = False
+    #: The evidence does not support a pass.
+    blocks: bool = False
+    #: It contradicts the statement.
+    violates: bool = False
+
+
+@dataclass(frozen=True)
+class JudgedPoint:
+    """A sweep or a point of its grid, once it has run."""
+
+    sweep: "Sweep"
+    measured: Measured
+    rate: Rate
+
+    @property
+    def curve(self) -> Curve:
+        assert self.rate.curve is not None
+        return self.rate.curve
+
+
+@dataclass(frozen=True)
+class GridFindings:
+    sections: list[Section] = field(default_factory=list)
+    planes: list[TwoTermFit] = field(default_factory=list)
 
 
 class SizeRange(Settings):
@@ -157,9 +204,13 @@ class Sweep(Settings, ABC):
         """What theory predicts where `predicted` is not given."""
         return None
 
-    def caveats(self, rows: list[Row], fit: RateFit) -> list[Caveat]:
+    def caveats(self, measured: Measured, fit: RateFit) -> list[Caveat]:
         return []
 
-    def with_details(self, rate: Rate, rows: list[Row]) -> Rate:
+    def with_details(self, rate: Rate, measured: Measured) -> Rate:
         """The record, with what else this kind measured."""
         return rate
+
+    def across_grid(self, points: list[JudgedPoint]) -> GridFindings:
+        """What the points of a grid show together. None of their replicates has failed."""
+        return GridFindings()

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from htlcheck.problems.functions import RoughFunction
+from htlcheck.sweeps.building import default_pattern
 from htlcheck.sweeps.study import Study
-from htlcheck.sweeps.theory import uses_source
 from htlcheck.transformations.base import Transformation
-from htlcheck.transformations.inversion import Range
+from htlcheck.transformations.ranges import Range
 
 
 def study_for(G: Transformation, noise_sd: float) -> Study:
@@ -16,7 +16,7 @@ def study_for(G: Transformation, noise_sd: float) -> Study:
     corrected = G.unbiased is None and not G.linear_in_b
     labels = {"labels": "second-order", "noise_variance": noise_sd**2} if corrected else {}
     # With noise of at most 20% of a_range, an estimate of the source stays inside it.
-    source_sd = 0.19 * float(np.ptp(G.a_range)) / 3**0.5
+    source_sd = 0.19 * min(high - low for low, high in G.a_ranges) / 3**0.5
     large = {"sizes": {"start": 2**10, "stop": 2**16}, "replicates": 8}
     study = Study.model_validate(
         {
@@ -25,7 +25,10 @@ def study_for(G: Transformation, noise_sd: float) -> Study:
             "description": "The labels have the second-order correction." if corrected else "",
             "transformation": G,
             "problem": {
-                "source": _fitted_into(G.a_range, 0.6, smoothness=0.3, pattern=0),
+                "source": [
+                    _fitted_into(span, 0.6, smoothness=0.3, pattern=default_pattern(j))
+                    for j, span in enumerate(G.a_ranges)
+                ],
                 "auxiliary": _fitted_into(G.b_range, 0.5, smoothness=0.8, pattern=1),
                 "noise": {"sd": noise_sd},
                 "source_noise": {"sd": source_sd},
@@ -42,7 +45,8 @@ def study_for(G: Transformation, noise_sd: float) -> Study:
             ],
         }
     )
-    return study if uses_source(G) else study.model_copy(update={"sweeps": study.sweeps[:1]})
+    uses_source = any(map(G.depends_on_source, range(G.n_sources)))
+    return study if uses_source else study.model_copy(update={"sweeps": study.sweeps[:1]})
 
 
 def _fitted_into(bounds: Range, share: float, smoothness: float, pattern: int) -> dict[str, Any]:

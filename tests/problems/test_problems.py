@@ -3,8 +3,9 @@ import pytest
 
 from htlcheck import KernelSmoother, RoughFunction
 from htlcheck.problems.functions import TABLE_SIZE, sine_coefficients
+from htlcheck.problems.noise import Noise
 from htlcheck.problems.problem import Problem
-from htlcheck.problems.sampling import Design, Noise
+from htlcheck.problems.sampling import Design
 
 
 @pytest.mark.parametrize("smoothness", [0.3, 0.45, 0.8])
@@ -16,6 +17,18 @@ def test_increments_scale_with_the_stated_smoothness(smoothness):
         smoothness, abs=0.025
     )
     assert np.mean(table**2) == pytest.approx(1, abs=1e-5)
+
+
+def test_the_studies_functions_are_far_from_any_additive_one():
+    grid = (np.arange(32) + 0.5) / 32
+    X = np.stack(np.meshgrid(grid, grid, grid), axis=-1).reshape(-1, 3)
+
+    def interaction(additive):
+        f = RoughFunction(0.8, additive=additive)(X).reshape(32, 32, 32)
+        margins = [f.mean(axis=axes, keepdims=True) for axes in ((0, 1), (0, 2), (1, 2))]
+        return np.var(f - sum(margins)) / np.var(f)
+
+    assert interaction(additive=True) < 1e-20 and interaction(additive=False) > 0.2
 
 
 def test_the_table_equals_the_series():
@@ -50,6 +63,40 @@ def test_noise_is_centred_bounded_and_of_the_stated_size(kind):
     noise = Noise(kind, sd=0.5).draw(np.random.default_rng(0), 400_000)
     assert (noise.mean(), noise.std()) == pytest.approx((0, 0.5), abs=0.003)
     assert np.abs(noise).max() <= 1
+
+
+def test_heteroscedastic_noise_grows_with_the_first_input():
+    X = np.repeat([[0.0], [1.0]], 50_000, axis=0)
+    labels = Noise("heteroscedastic", 0.7).labels(np.random.default_rng(0), X, np.ones((len(X), 1)))
+    assert labels.reshape(2, -1).std(axis=1) == pytest.approx(
+        0.7 * np.array([1, 4]) / 7**0.5, rel=0.01
+    )
+
+
+def test_bernoulli_labels_have_the_true_values_as_their_means():
+    rng, X, values = (
+        np.random.default_rng(0),
+        np.zeros((50_000, 1)),
+        np.tile([0.1, 0.8], (50_000, 1)),
+    )
+    labels = Noise("bernoulli").labels(rng, X, values)
+    assert set(labels.ravel()) == {0, 1} and labels.mean(axis=0) == pytest.approx(
+        [0.1, 0.8], abs=0.01
+    )
+    with pytest.raises(ValueError, match=r"true values in \[0, 1\]"):
+        Noise("bernoulli").labels(rng, X, values + 0.5)
+
+
+def test_a_label_sampler_sees_copies_and_the_same_random_numbers_for_each_column():
+    def sampler(rng, X, values):
+        values += X[:, 0] * rng.normal(size=len(X))
+        X[:] = 0
+        return values
+
+    X, values = np.arange(4.0)[:, None], np.tile([1.0, 5.0], (4, 1))
+    labels = Noise(label_sampler=sampler).labels(np.random.default_rng(0), X, values)
+    expected = np.arange(4) * np.random.default_rng(0).normal(size=4)
+    np.testing.assert_allclose(labels - values, np.column_stack([expected, expected]))
 
 
 def test_the_tilted_design_has_its_density():

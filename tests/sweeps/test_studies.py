@@ -39,7 +39,7 @@ def test_predictions_follow_smoothness_and_dimension():
         ]
         assert sweeps == pytest.approx([-8 / 13, -8 / 13, -0.375, -0.375, -0.375])
     assert predicted["ks-2d/n_ta"] == pytest.approx(-1.6 / 3.6)
-    assert all(plan.sweep.predicted is None for plan in plans)
+    assert all(plan.sweep.predicted is None for plan in plans if plan.study != "exam")
 
 
 def test_negative_controls_are_violated(tmp_path):
@@ -69,7 +69,7 @@ def test_a_comparison_can_be_refuted(tmp_path):
 @pytest.mark.parametrize(
     ("sweep", "advice"),
     [
-        ({"n_so": 1000, "sizes": [1024, 4096, 16384, 65536]}, "source term's floor"),
+        ({"n_so": 1000, "sizes": [1024, 4096, 16384, 65536]}, "Remove n_so"),
         (
             {"name": "n_so", "n_ta": 64, "paired": False, "sizes": [4096, 16384, 65536]},
             "paired = true",

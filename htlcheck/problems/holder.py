@@ -1,0 +1,242 @@
+"""Members of the Hölder class of smoothness s and radius 1 on [0, 1]^d.
+
+Write s = k + α with 0 < α ≤ 1. Along every line, a member's derivatives up to order k are at
+most 1, and the k-th changes by at most r^α over a distance r.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import asdict, dataclass, replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from htlcheck.arrays import Array
+
+#: The finer steps of frequency that are tried around the hardest coarse one, in octaves.
+REFINEMENTS = (-0.6, -0.4, -0.2, 0.0, 0.2, 0.4, 0.6)
+SHOWN_PERIODS = 6
+
+
+@dataclass(frozen=True)
+class Member(ABC):
+    smoothness: float
+
+    @abstractmethod
+    def __call__(self, X: Array) -> Array: ...
+
+    @property
+    @abstractmethod
+    def name(self) -> str: ...
+
+    @property
+    def has_scale(self) -> bool:
+        """Whether it is hard only at the sizes that cannot yet resolve it."""
+        return False
+
+    def neighbours(self) -> list["Member"]:
+        return [self]
+
+    def shown_range(self) -> tuple[float, float]:
+        return 0.0, 1.0
+
+    def to_json(self) -> dict[str, Any]:
+        return {"shape": type(self).__name__, **asdict(self)}
+
+    @property
+    def _order(self) -> int:
+        return math.ceil(self.smoothness) - 1
+
+
+@dataclass(frozen=True)
+class Wave(Member):
+    """cos(ωt + φ)/(cω^s) for ω ≥ 1, where t runs along the first axis or the diagonal."""
+
+    frequency: float
+    phase: float = 0.0
+    diagonal: bool = False
+
+    def __call__(self, X: Array) -> Array:
+        t = X.sum(axis=1) / math.sqrt(X.shape[1]) if self.diagonal else X[:, 0]
+        height = 1 / (
+            _wave_constant(self.smoothness - self._order) * self.frequency**self.smoothness
+        )
+        return height * np.cos(self.frequency * t + self.phase)
+
+    @property
+    def name(self) -> str:
+        return f"a {'diagonal ' * self.diagonal}wave of frequency {self.frequency:.4g}"
+
+    @property
+    def has_scale(self) -> bool:
+        return True
+
+    def neighbours(self) -> list[Member]:
+        frequencies = (self.frequency * 2**octaves for octaves in REFINEMENTS)
+        return [
+            replace(self, frequency=frequency, phase=phase)
+            for frequency in frequencies
+            if frequency >= 1
+            # The phase matters only while the ends of the interval do.
+            for phase in ((0.0, math.pi / 2) if frequency < 100 else (0.0,))
+        ]
+
+    def shown_range(self) -> tuple[float, float]:
+        return 0.0, min(1.0, SHOWN_PERIODS * 2 * math.pi / self.frequency)
+
+
+@dataclass(frozen=True)
+class Eigenfunction(Wave):
+    """sin((j − ½)πx), to which the Brownian kernel's ridge has the bias of β = s."""
+
+    @classmethod
+    def near(cls, smoothness: float, frequency: float) -> "Eigenfunction":
+        return cls(smoothness, (math.floor(frequency / math.pi) + 0.5) * math.pi, -math.pi / 2)
+
+    @property
+    def name(self) -> str:
+        return f"eigenfunction {math.ceil(self.frequency / math.pi)} of the Brownian kernel"
+
+    def neighbours(self) -> list[Member]:
+        near = (self.near(self.smoothness, self.frequency * 2**octaves) for octaves in REFINEMENTS)
+        return list(dict.fromkeys(near))
+
+
+@dataclass(frozen=True)
+class Bumps(Member):
+    """Π sin^(k+1)(π·cells·x_j) on a lattice: one cell alone, or all with scrambled signs.
+
+    No single direction or frequency describes the latter, so it is hard for estimators that adapt.
+    """
+
+    cells: int
+    alone: bool
+
+    def __call__(self, X: Array) -> Array:
+        index = np.minimum(X * self.cells, self.cells - 1).astype(np.uint64)
+        values = np.zeros(len(X))
+        inside = (index == self.cells // 2).all(axis=1) if self.alone else slice(None)
+        sines = np.sin(np.pi * (X[inside] * self.cells - index[inside]))
+        values[inside] = sines.prod(axis=1) ** (self._order + 1)
+        # Bernstein's inequality: along a line, no frequency is higher than this.
+        frequency = (self._order + 1) * math.pi * self.cells * math.sqrt(X.shape[1])
+        height = 2 ** (self.smoothness - self._order - 1) / frequency**self.smoothness
+        return height * (values if self.alone else values * _scrambled_signs(index))
+
+    @property
+    def name(self) -> str:
+        return f"{'one bump' if self.alone else 'bumps of mixed signs'} of width 1/{self.cells}"
+
+    @property
+    def has_scale(self) -> bool:
+        return True
+
+    def neighbours(self) -> list[Member]:
+        counts = {max(1, round(self.cells * 2**octaves)) for octaves in (-1, -0.5, 0, 0.5, 1)}
+        return [replace(self, cells=cells) for cells in sorted(counts)]
+
+    def shown_range(self) -> tuple[float, float]:
+        reach = min(0.5, SHOWN_PERIODS / self.cells)
+        return 0.5 - reach, 0.5 + reach
+
+
+@dataclass(frozen=True)
+class Monomial(Member):
+    """±(x₁ − ½)^j/j!, which finds faults at the boundary."""
+
+    degree: int
+    sign: int = 1
+
+    def __call__(self, X: Array) -> Array:
+        return self.sign / math.factorial(self.degree) * (X[:, 0] - 0.5) ** self.degree
+
+    @property
+    def name(self) -> str:
+        if self.degree == 0:
+            return f"a {'positive' if self.sign > 0 else 'negative'} constant"
+        return "a line" if self.degree == 1 else f"a polynomial of degree {self.degree}"
+
+
+@dataclass(frozen=True)
+class Cusp(Member):
+    """max(x₁ − ½, 0)^s, scaled."""
+
+    def __call__(self, X: Array) -> Array:
+        falling = math.prod(self.smoothness - j for j in range(self._order))
+        return np.maximum(X[:, 0] - 0.5, 0) ** self.smoothness / falling
+
+    @property
+    def name(self) -> str:
+        return "a cusp"
+
+
+SHAPES: dict[str, Any] = {
+    shape.__name__: shape for shape in (Wave, Eigenfunction, Bumps, Monomial, Cusp)
+}
+
+
+def member_from_json(fields: dict[str, Any]) -> Member:
+    return SHAPES[fields["shape"]](**{k: v for k, v in fields.items() if k != "shape"})
+
+
+@dataclass(frozen=True)
+class FunctionClass:
+    """shift + radius·f, for f in the Hölder class or among the Brownian eigenfunctions."""
+
+    smoothness: float
+    dimension: int
+    radius: float = 1.0
+    shift: float = 0.0
+    brownian: bool = False
+
+    def candidates(self, n: int) -> list[Member]:
+        """A coarse family for a sample of n points. It knows nothing of the estimator."""
+        if self.brownian:
+            return self.waves(n, per_octave=1)
+        s, waves = self.smoothness, self.waves(n, per_octave=1)
+        diagonals = [
+            Wave(s, w, diagonal=True) for w in self._frequencies(n, 1) if self.dimension > 1
+        ]
+        lattices = 2 * 4 ** np.arange(max(1, math.log(n / 2, 4) / self.dimension))
+        bumps = [Bumps(s, int(cells), alone) for cells in lattices for alone in (True, False)]
+        monomials = [Monomial(s, degree) for degree in range(math.ceil(s) + 1)]
+        return [*waves, *diagonals, *bumps, *monomials, Monomial(s, 0, -1), Cusp(s)]
+
+    def waves(self, n: int, per_octave: int) -> list[Member]:
+        frequencies = self._frequencies(n, per_octave)
+        if self.brownian:
+            return list(dict.fromkeys(Eigenfunction.near(self.smoothness, w) for w in frequencies))
+        return [Wave(self.smoothness, frequency) for frequency in frequencies]
+
+    def values(self, members: list[Member], X: Array) -> Array:
+        """One column for each member."""
+        values = np.column_stack([member(X) for member in members])
+        values *= self.radius
+        values += self.shift
+        return values
+
+    def example(self, X: Array) -> Array:
+        """Any one member."""
+        return self.values(self.waves(1, per_octave=1)[:1], X)[:, 0]
+
+    def _frequencies(self, n: int, per_octave: int) -> list[float]:
+        """From 1 to beyond what n points can resolve."""
+        steps = math.ceil(per_octave * (2 + math.log2(n) / self.dimension))
+        return [2 ** (step / per_octave) for step in range(steps + 1)]
+
+
+@cache
+def _wave_constant(alpha: float) -> float:
+    """max 2·sin(t/2)/t^α, the Hölder constant of a cosine, rounded up; and at least 1."""
+    t = np.geomspace(1e-9, np.pi, 100_000)
+    return max(1.0, float(np.max(2 * np.sin(t / 2) / t**alpha)) * (1 + 1e-7))
+
+
+def _scrambled_signs(index: Array) -> Array:
+    state = np.zeros(len(index), dtype=np.uint64)
+    for column in index.T:
+        for _ in range(2):
+            state = (state + column + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+            state ^= state >> np.uint64(29)
+    return np.where(state >> np.uint64(63), 1.0, -1.0)

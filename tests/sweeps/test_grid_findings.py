@@ -1,0 +1,48 @@
+"""What the points of a grid show together."""
+
+import pytest
+
+import htlcheck as h
+
+
+def line(n, rng, x, method):
+    return {"rising": 1 + x, "level": 2.5, "best": 1.1 * min(1 + x, 2.5)}[
+        method
+    ] + 1e-3 * rng.normal() * x
+
+
+def test_a_crossing_and_the_distance_from_the_lowest_are_computed(tmp_path):
+    grid = {"params.x": [3, 0.5, 1, 2], "params.method": ["level", "rising", "best"]}
+    sweep = {
+        "name": "a",
+        "simulate": line,
+        "judged": False,
+        "sizes": [1],
+        "replicates": 3,
+        "grid": grid,
+    }
+    (study,) = h.run(h.Study(name="s", sweeps=[sweep]), out=tmp_path, jobs=1).results["studies"]
+    text = " ".join(study["sections"][0]["paragraphs"])
+    assert "rising starts to lose to level between x = 1, where it is lower, and 2," in text
+    assert "level 1.67, rising 1.6, best 1.1." in text
+
+
+@pytest.mark.slow
+def test_the_plane_gives_both_exponents_and_the_printed_bound(tmp_path):
+    sweep = {
+        "name": "n_ta",
+        "judged": False,
+        "grid": {"n_so": [2**12, 2**15, 2**18]},
+        "sizes": {"start": 128, "stop": 32768, "factor": 4},
+        "replicates": 8,
+    }
+    problem = h.load_study("plane").problem
+    study = h.Study(name="s", problem=problem, estimator={"method": "krr"}, sweeps=[sweep])
+    (found,) = h.run(study, out=tmp_path, jobs=1).results["studies"]
+    (plane,) = found["planes"]
+    assert plane["source"]["value"] == pytest.approx(-0.375, abs=0.1)
+    assert plane["auxiliary"]["value"] == pytest.approx(-0.615, abs=0.1)
+    heat, _, printed = found["sections"][0]["figures"]
+    assert [len(row) for row in heat["panels"][0]["values"]] == [5] * 3
+    measured, plain, amplified = (each["y"][-1] for each in printed["panels"][0]["series"])
+    assert plain == pytest.approx(measured, rel=0.3) and amplified > 1000 * measured
