@@ -16,6 +16,7 @@ from htlcheck.sweeps.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = re.findall(r"^\| `(.*?)` \|", (ROOT / "examples/README.md").read_text("utf-8"), re.M)
+RECIPES = (ROOT / "docs/recipes.md").read_text("utf-8").split("\n## ")[1:]
 LAYERS = [
     "errors",
     "limits",
@@ -38,13 +39,37 @@ LAYERS = [
 ]
 
 
+def run_command(command, folder):
+    program, *words = shlex.split(command)
+    launcher = [sys.executable] if program == "python" else [sys.executable, "-m", program]
+    done = subprocess.run([*launcher, *words], cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("command", EXAMPLES)
 def test_example(command, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    program, *words = shlex.split(command)
-    launcher = [sys.executable] if program == "python" else [sys.executable, "-m", program]
-    done = subprocess.run([*launcher, *words], cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+    run_command(command, tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("recipe", RECIPES, ids=lambda recipe: recipe.partition("\n")[0])
+def test_recipe(recipe, tmp_path):
+    for name, text in re.findall(r"```(?:python|toml)\n# (\S+)\n(.*?)```", recipe, re.S):
+        (tmp_path / name).write_text(text, "utf-8")
+    (command,) = re.findall(r"```sh\n(.*?)\n```", recipe, re.S)
+    run_command(command, tmp_path)
+
+
+def test_the_docs_link_to_pages_and_headings_that_exist():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "examples/README.md"]:
+        for path, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text("utf-8")):
+            target = page.parent / path if path else page
+            assert target.exists(), (page.name, path)
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M) if anchor else []
+            anchors = [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+            assert not anchor or anchor in anchors, (page.name, path, anchor)
 
 
 def test_imports_point_one_way():
