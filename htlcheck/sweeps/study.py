@@ -65,10 +65,22 @@ class Study(Setup):
 
     Parameters
     ----------
-    **keys : dict
-        `name` and `sweeps`, a list of dictionaries; and optionally `title`, `description`, `topic`,
-        `transformation`, `problem`, `estimator`, `source_estimator`, `comparisons` and `claims`.
-        docs/study-format.md describes each.
+    transformation : Transformation, str or dict, default "offset"
+        G, for the sweeps of Algorithm 1.
+    problem : dict, optional
+        Their functions, designs and noise.
+    estimator, source_estimator : dict, optional
+        Their regressor, by default kernel smoothing; and another for the source's stage alone.
+    name : str
+        The first part of each rate's id.
+    title, description, topic : str, optional
+        For the report.
+    sweeps : list of dict
+        The sweeps. docs/study-format.md has the keys of these and of the other dictionaries.
+    comparisons : list of dict, optional
+        Statements that one sweep's slope is steeper than another's.
+    claims : list of Claim or str, optional
+        Claims to check in the same run.
 
     Raises
     ------
