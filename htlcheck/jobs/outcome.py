@@ -33,7 +33,9 @@ QUICK_NOTE = (
 class Outcome:
     """What a job found. In a notebook it displays its verdicts.
 
-    Attributes
+    Jobs make it; each parameter is also an attribute.
+
+    Parameters
     ----------
     results : dict
         What results.json holds.
