@@ -130,3 +130,12 @@ def test_default_grids_follow_the_scale_of_the_data():
     fitted = KernelRidgeCV().fit(X, y).predict(X)
     assert np.mean((fitted - np.sin(25 * X[:, 0])) ** 2) < 0.003
     assert_close(KernelRidgeCV().fit(X * 1e5, y).predict(X * 1e5), fitted, 1.0, 1e-6)
+
+
+def test_a_singular_lambda_in_the_grid_is_passed_over():
+    X, y = [[0], [0], [1], [2]], [0, 1, 2, 3]
+    model = KernelRidgeCV([1e-300, 1e-2, 10], gamma=1).fit(X, y)
+    assert model.loo_errors_[0, 0] == np.inf
+    assert model.lam_ == 1e-2
+    with pytest.raises(InputError, match="singular"):
+        KernelRidgeCV([1e-300], gamma=1).fit(X, y)

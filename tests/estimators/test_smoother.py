@@ -141,3 +141,12 @@ def test_prediction_needs_no_more_memory_than_its_answer(model):
         return peak - answer.nbytes
 
     assert overhead(1_200_000) < 1.2 * overhead(300_000)
+
+
+@pytest.mark.parametrize(("kernel", "empty"), [("box", 0), ("epanechnikov", 1)])
+def test_a_lone_point_on_the_edge_of_a_round_window(kernel, empty):
+    assert KernelSmoother(5, kernel).fit([[3, 4]], [1]).count_empty_windows([[0, 0]]) == empty
+
+
+def test_the_first_of_equally_good_bandwidths_wins():
+    assert KernelSmootherCV([5, 9], "box").fit([[0], [1], [2]], [0, 1, 4]).bandwidth_ == 5

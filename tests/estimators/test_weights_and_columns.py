@@ -133,6 +133,15 @@ def test_weighted_leave_one_out_equals_refits(tuned, plain, name, dimension):
     assert_close(tuned.predict(queries), plain.fit(X, Y, weights).predict(queries), 1.0)
 
 
+def test_a_faint_row_anywhere_is_predicted_as_by_a_refit():
+    X, Y, weights, _ = weighted_sample(60, 2, 1)
+    weights[[30, 59]] = 1e-40, 1e-24
+    predictions = KernelRidgeCV([1e-3], gamma=2).fit(X, Y, sample_weight=weights).loo_predictions_
+    for rest in ~np.eye(60, dtype=bool)[[30, 59]]:
+        refit = KernelRidge(1e-3, gamma=2).fit(X[rest], Y[rest], weights[rest])
+        assert_close(predictions[~rest], refit.predict(X[~rest]), 1.0)
+
+
 def test_leaving_out_a_heavy_row_keeps_the_light_ones():
     model = KernelSmootherCV([0.1]).fit([[0], [1], [2]], [7, 1, 3], sample_weight=[1e30, 1, 1])
     assert model.loo_predictions_.tolist() == [2, 7, 7]
