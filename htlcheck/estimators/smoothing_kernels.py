@@ -29,4 +29,5 @@ KERNELS = {
 @cache
 def edge_polynomial(kernel: SmoothingKernel) -> tuple[float, ...]:
     """K's coefficients in v = 1 − u, which keep the small weights near the edge accurate."""
-    return tuple(((1 - Polynomial([1, -1]) ** kernel.inner) ** kernel.outer).coef.tolist())
+    u = Polynomial([1, -1])
+    return tuple(map(float, ((1 - u**kernel.inner) ** kernel.outer).coef))
