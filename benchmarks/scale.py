@@ -24,7 +24,7 @@ def replicate(method, kind):
     study = Study(
         name="bench", estimator={"method": method}, sweeps=[{"name": kind, "sizes": [4, 8, 16]}]
     )
-    return plan_study(study, seed=0)[0].simulation
+    return plan_study(study, seed=0)[0].simulation.prepared()
 
 
 def command(*words):

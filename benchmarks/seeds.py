@@ -1,22 +1,39 @@
-"""The spread of every slope and verdict of the main job over ten seeds.
+"""The spread of every slope and verdict over seeds, as rows of a Markdown table.
 
-python benchmarks/seeds.py
+python benchmarks/seeds.py [STUDY ...] [--seeds N]     (with no study, the main job)
 """
 
+import argparse
 import tempfile
 from collections import Counter, defaultdict
 
 import htlcheck
 
+
+def spread(values, form):
+    known = [value for value in values if value is not None]
+    return f"{min(known):{form}} to {max(known):{form}}".replace("-", "−") if known else ""
+
+
 if __name__ == "__main__":
-    found = defaultdict(list)
-    for seed in range(10):
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("studies", nargs="*")
+    parser.add_argument("--seeds", type=int, default=10, help="how many, from 0")
+    arguments, found = parser.parse_args(), defaultdict(list)
+    for seed in range(arguments.seeds):
         with tempfile.TemporaryDirectory() as folder:
-            results = htlcheck.run(out=folder, seed=seed).results
-        print(f"seed {seed}: as expected: {results['as_expected']}", flush=True)
-        for record in results["rates"] + results["comparisons"] + results["claims"]:
+            results = htlcheck.run(arguments.studies, out=folder, seed=seed).results
+        records = results["rates"] + results["comparisons"] + results["claims"]
+        surprises = [(each["id"], each["verdict"]) for each in records if not each["as_expected"]]
+        print(f"seed {seed}: not as expected: {surprises}", flush=True)
+        for record in records:
             found[record["id"]].append(record)
+    print("| Id | Slope minus predicted, or difference | Bias share | Verdicts |")
     for name, records in found.items():
-        slopes = [r.get("slope", r.get("difference")) for r in records if r.get("ci")]
-        spread = f"{min(slopes):.3f} to {max(slopes):.3f}" if slopes else ""
-        print(name, spread, dict(Counter(record["verdict"] for record in records)))
+        gaps = [
+            r["slope"] - r["predicted"] if r.get("predicted") and r["ci"] else r.get("difference")
+            for r in records
+        ]
+        shares = [record.get("bias_share") for record in records]
+        verdicts = ", ".join(f"{n} {v}" for v, n in Counter(r["verdict"] for r in records).items())
+        print(f"| `{name}` | {spread(gaps, '+.3f')} | {spread(shares, '.0%')} | {verdicts} |")
