@@ -13,7 +13,6 @@ from matplotlib.axes import Axes
 from htlcheck import __version__
 from htlcheck.engine.installation import NUMERICAL_LIBRARIES
 from htlcheck.engine.workload import Row
-from htlcheck.rates.records import Record
 from htlcheck.report import notebook
 from htlcheck.report.migration import read_report
 from htlcheck.report.writer import summary_html
@@ -139,7 +138,7 @@ def command_line(*words: Any, **options: Any) -> str:
     return shlex.join(parts)
 
 
-def replicate_rows(name: str, rows: list[Row]) -> list[Record]:
+def replicate_rows(name: str, rows: list[Row]) -> list[dict[str, Any]]:
     return [
         {
             "id": name,

@@ -11,8 +11,6 @@ from htlcheck.rates.replicates import Replicates
 from htlcheck.rates.slopes import LogMeans
 from htlcheck.results import Curve, Rate, Span
 
-Record = dict[str, Any]
-
 
 def rate_record(rate_id: str, fit: RateFit, **context: Any) -> Rate:
     """`context` holds further fields of the record. Its warnings follow the fit's own."""
