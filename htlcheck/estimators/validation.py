@@ -23,7 +23,7 @@ class Sample:
     X: Array
     Y: Array
     weights: Array | None
-    #: The shape of one row's labels as the user gave them: () or (k,).
+    #: The shape of one row's prediction: (k,), or () for one column, however it was given.
     label_shape: tuple[int, ...]
 
     @property
@@ -67,7 +67,8 @@ def training_sample(
     inputs, labels = validate_data(estimator, X, y, validate_separately=(for_inputs, for_labels))
     check_consistent_length(inputs, labels)
     weights = None if sample_weight is None else checked_weights(sample_weight, len(inputs), rows)
-    return Sample(inputs, labels.reshape(len(labels), -1), weights, labels.shape[1:])
+    Y = labels.reshape(len(labels), -1)
+    return Sample(inputs, Y, weights, Y.shape[1:] if Y.shape[1] > 1 else ())
 
 
 def checked_weights(sample_weight: Any, n: int, rows: int) -> Array:
