@@ -34,7 +34,8 @@ class EMTLeClassifier(ClassifierMixin, KeepsSources):
     ----------
     sources : sequence of fitted classifiers, default=()
         Each knows all or some of the target's classes, which are matched by label. Decision
-        scores become probabilities by a softmax.
+        scores become probabilities by a softmax, which for an SVM's margins is nearly uniform;
+        scikit-learn's `CalibratedClassifierCV` makes a better source of one.
     C : float, default=10.0
         The LS-SVM's weight on the squared error.
     lam : float, optional

@@ -154,8 +154,10 @@ def _summarise(pairs: list[rivals.Pair], rows: list[list[Row]]) -> summary.Summa
         for method in (rivals.TUNED, _named("EMTLe", SVM))
     )
     answer = (
-        f"{rivals.judgement(tuned)} With a logistic source, the order from the best down is "
-        f"{ordering(0)} with one example per class, and {ordering(-1)} with {sizes[-1]}."
+        f"{rivals.judgement(tuned)} If EMTLe is untuned and takes a softmax of the SVM's margins "
+        f"for probabilities, the claim {rivals.verdict(untuned)}. With a logistic source, the "
+        f"order from the best down is {ordering(0)} with one example per class, and "
+        f"{ordering(-1)} with {sizes[-1]}."
     )
     sections = [
         _accuracy_section(pairs, by_pair, scores, gains),
@@ -216,7 +218,7 @@ def _rivals_section(scores: list[Score], tuned: list[Gain], untuned: list[Gain])
             rivals.judgement(tuned),
             rivals.PROTOCOL,
             f"'{plain}' has the classifier's defaults: C = 10, and a softmax of the SVM's margins "
-            "for probabilities. It plays no part in the answer.",
+            "for probabilities.",
         ],
         figures=[_curves("office-rivals", "A linear SVM as the source", scores, methods)],
         tables=[table.replace(name="office-rivals")],

@@ -71,15 +71,16 @@ def tuned_elsewhere(accuracy: dict[str, Array], pairs: list[Pair]) -> dict[str, 
     return tuned
 
 
-def judgement(gains: list[Gain]) -> str:
+def verdict(gains: list[Gain]) -> str:
     """Ao claims a lead over both rivals with few examples, which may shrink with more."""
-    fewest = min(each.size for each in gains)
     if any(each.finding == "hurts" for each in gains):
-        verdict = "is not borne out"
-    elif all(each.finding == "helps" for each in gains if each.size == fewest):
-        verdict = "is borne out"
-    else:
-        verdict = "is not settled"
+        return "is not borne out"
+    fewest = min(each.size for each in gains)
+    leads = all(each.finding == "helps" for each in gains if each.size == fewest)
+    return "is borne out" if leads else "is not settled"
+
+
+def judgement(gains: list[Gain]) -> str:
     details = []
     for rival in RIVALS:
         own = [each for each in gains if each.baseline == rival]
@@ -87,4 +88,5 @@ def judgement(gains: list[Gain]) -> str:
             own, {"helps": "wins", "hurts": "loses", "cannot tell": "is too close to call"}
         )
         details.append(f"Against {rival} it {outcomes} examples per class.")
-    return f"Ao's claim that EMTLe beats Multi-KT and MKTL {verdict} here. {' '.join(details)}"
+    lead = f"Ao's claim that EMTLe beats Multi-KT and MKTL {verdict(gains)} here."
+    return " ".join([lead, *details])
