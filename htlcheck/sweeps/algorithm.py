@@ -1,6 +1,7 @@
 """What the sweeps of Du's Algorithm 1 share. `kinds` has one subclass for each way to run it."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Annotated, ClassVar, Literal, Self
 
@@ -136,30 +137,38 @@ class AlgorithmSweep(Sweep, Setup):
         )
         if measured.searches and not any(caveat.violates for caveat in found):
             found += caveats.member_caveats(measured.searches, rows, fit)
-        found += conditions.minimax_caveats(
-            fit.predicted, self.derived_exponent(), bool(self.worst_case)
-        )
-        if self.predicted is None and not all(s.is_covered for s in self.stage_specs().values()):
-            found.append(
-                Caveat(
-                    "Theorems 2 and 3 do not cover this setting; the exponent is the minimax one."
-                )
-            )
-        return [*found, *conditions.noise_caveats(self)]
+        return [*found, *self._setting_caveats(fit)]
 
     def with_details(self, rate: Rate, measured: Measured) -> Rate:
         rows, searches, simulation = measured.rows, measured.searches, measured.simulation
-        noiseless = caveats.noiseless_fit(rows)
+        noiseless = caveats.fit_of("noiseless", rows)
         return rate.replace(
             empty_windows=sum(row.values.get("empty_windows", 0) for row in rows),
             constants=simulation.constants(),
-            bias_share=caveats.bias_share(rows),
+            bias_share=caveats.share_of("noiseless", rows),
             noiseless=noiseless
             and Noiseless(
                 slope=Estimate(noiseless.slope, noiseless.ci), curve=curve_record(noiseless)
             ),
             hardest=[simulation.shown(r.cell.size, r.values, r is searches[-1]) for r in searches],
         )
+
+    def _setting_caveats(self, fit: RateFit) -> Iterator[Caveat]:
+        """What is known of the setting before any row."""
+        specs, place, procedure = self.stage_specs(), self._searched_place(), self.procedure()
+        function, stage = self.problem.functions[place], specs.get(place, specs[None])
+        # A linear fit obeys the minimax rate under any noise. Others may exploit the noise's law.
+        noisy = self.problem.noise.sd > 0
+        over_class = bool(self.worst_case) and stage.method is not None and noisy
+        yield from conditions.minimax_caveats(fit.predicted, self.derived_exponent(), over_class)
+        sample = procedure.n_ta if stage is specs[None] else procedure.n_so
+        if function.function is None and function.amplitude and sample.power:
+            yield from conditions.tuning_caveats(stage, sample, noisy, fit)
+        if self.predicted is None and not all(spec.is_covered for spec in specs.values()):
+            yield Caveat(
+                "Theorems 2 and 3 do not cover this setting; the exponent is the minimax one."
+            )
+        yield from conditions.noise_caveats(self)
 
     def _searched_place(self) -> Place:
         if self.worst_case == "source":
@@ -176,5 +185,7 @@ class AlgorithmSweep(Sweep, Setup):
                 "worst_case searches a class in place of one function, so give that function a "
                 "`smoothness` and an `amplitude`, and no `function`"
             )
-        brownian = stages.get(place, stages[None]).zero_at_origin and d == 1
+        brownian = (
+            stages.get(place, stages[None]).zero_at_origin and d == 1 and spec.smoothness <= 1
+        )
         return FunctionClass(spec.smoothness, d, spec.amplitude, spec.shift, brownian)

@@ -10,6 +10,7 @@ from htlcheck.problems.problem import INTEGRATION_POINTS
 from htlcheck.rates.inference import RateFit, fit_rate
 from htlcheck.sweeps.sweep import Caveat
 
+PARTS = {"noiseless": "Without noise the error", "noise_part": "The error that noise adds"}
 #: An error is clearly too slow when its interval misses the tolerance by this much more.
 CLEARLY = 0.03
 #: Shares of the risk at the largest size. Below the first an error is rounding; below the second
@@ -25,25 +26,28 @@ def mean_at_largest(rows: list[Row], name: str) -> float:
     return float(np.mean([r.values[name] for r in rows if r.cell.size == rows[-1].cell.size]))
 
 
-def bias_share(rows: list[Row]) -> float | None:
-    if any("noiseless" not in row.values for row in rows) or not mean_at_largest(rows, "risk"):
+def share_of(part: str, rows: list[Row]) -> float | None:
+    """A part's share of the risk at the largest size; None where it was not measured."""
+    if any(part not in row.values for row in rows) or not mean_at_largest(rows, "risk"):
         return None
-    return min(1.0, mean_at_largest(rows, "noiseless") / mean_at_largest(rows, "risk"))
+    return min(1.0, mean_at_largest(rows, part) / mean_at_largest(rows, "risk"))
 
 
-def noiseless_fit(rows: list[Row], like: RateFit | None = None) -> RateFit | None:
-    """None where the error without noise was not measured, or is only rounding."""
-    if (bias_share(rows) or 0) < ROUNDING_SHARE:
+def fit_of(part: str, rows: list[Row], like: RateFit | None = None) -> RateFit | None:
+    """None where that part was not measured, or is only rounding."""
+    if (share_of(part, rows) or 0) < ROUNDING_SHARE:
         return None
-    return _fit([row.cell.size for row in rows], [row.values["noiseless"] for row in rows], like)
+    return _fit([row.cell.size for row in rows], [row.values[part] for row in rows], like)
 
 
 def bias_caveats(rows: list[Row], fit: RateFit, may_tune_itself: bool) -> list[Caveat]:
-    share = bias_share(rows)
+    """The rate holds for the risk only if it holds for both of its parts."""
+    share = share_of("noiseless", rows)
     if share is None:
         return []
-    if slow := _too_slow("Without noise the error", noiseless_fit(rows, fit), share):
-        return [slow]
+    for part, subject in PARTS.items():
+        if slow := _too_slow(subject, fit_of(part, rows, fit), share_of(part, rows) or 0):
+            return [slow]
     if share >= TESTING_SHARE or fit.verdict == "violated":
         return []
     found = f"bias is only {share:.1%} of the risk at the largest size"
@@ -110,6 +114,6 @@ def _too_slow(subject: str, fit: RateFit | None, share: float) -> Caveat | None:
     text = (
         f"{subject} falls too slowly over these sizes: its slope is {fit.slope:.3f}, and "
         f"{fit.tail.value:.3f} at the largest ones, against the predicted {fit.predicted:.3f}. It "
-        f"is {min(share, 1):.0%} of the risk there, and would come to dominate it."
+        f"is {min(share, 1):.1%} of the risk there."
     )
     return Caveat(text, blocks=True, violates=fit.verdict == "violated" and share >= DECIDING_SHARE)

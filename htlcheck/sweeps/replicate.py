@@ -61,6 +61,16 @@ class Draw:
 
 
 @dataclass(frozen=True)
+class Fit:
+    #: For each block of label columns, whether it has noise.
+    noisy: tuple[bool, ...]
+    sources: dict[int, Any]
+    auxiliary: Any
+    #: At the draw's points.
+    predictions: Array
+
+
+@dataclass(frozen=True)
 class AlgorithmSimulation(Simulation):
     problem: Problem
     procedure: Procedure
@@ -165,50 +175,66 @@ class AlgorithmSimulation(Simulation):
 
     def risks(self, draw: Draw, noisy: bool) -> Array:
         """The risk for each of the problem's alternatives."""
-        return self._errors(draw, (noisy,), details=False)["risk"]
+        return np.mean(self._residuals(draw, self._fit(draw, (noisy,))) ** 2, axis=0)
 
     def _measure(self, draw: Draw) -> dict[str, Any]:
-        errors = self._errors(draw, (True, False) if self.is_linear else (True,), details=True)
-        values = {name: columns[0].item() for name, columns in errors.items()}
-        if self.is_linear:
-            return {**values, "noiseless": float(errors["risk"][1])}
+        fit = self._fit(draw, (True, False) if self.is_linear else (True,))
+        noisy, *noiseless = self._residuals(draw, fit).T
+        values = {"risk": float(np.mean(noisy**2)), **self._details(draw, fit)}
+        if self.procedure.paired:
+            values["source_term"] = values["risk"]
         try:
-            return {**values, "noiseless": float(self.risks(draw, noisy=False)[0])}
+            (clean,) = noiseless or self._residuals(draw, self._fit(draw, (False,))).T
         except Exception as error:
             # Some regressors need noise, which is no failure of the replicate itself.
             warnings.warn(f"the fit without noise failed: {describe(error)}", stacklevel=1)
             return values
+        parts = {"noiseless": clean, "noise_part": noisy - clean}
+        return values | {name: float(np.mean(part**2)) for name, part in parts.items()}
 
-    def _errors(self, draw: Draw, noisy: tuple[bool, ...], details: bool) -> dict[str, Array]:
-        """`noisy` says, for each block of label columns, whether it has noise."""
-        procedure, points = self.procedure, draw.points
-        true = draw.problem.known_sources(self.given)
+    def _residuals(self, draw: Draw, fit: Fit) -> Array:
+        """What the risk is the mean square of, in one column for each column of labels."""
+        if self.procedure.paired:
+            return fit.predictions - self._with_true_sources(draw, fit.noisy)
+        return fit.predictions - draw.problem.target_columns(draw.points)
+
+    def _details(self, draw: Draw, fit: Fit) -> dict[str, float]:
+        """Of the noisy fit, which is the first column."""
+        points, details = draw.points, {}
+        if self.procedure.splits and not self.procedure.paired:
+            known = self._with_true_sources(draw, fit.noisy)
+            details["source_term"] = float(squared_distances(fit.predictions, known)[0])
+        if self.procedure.paired:
+            details["source_risk"] = sum(
+                float(
+                    squared_distances(
+                        m.predict(points.copy()), draw.problem.source_columns(j, points)
+                    )[0]
+                )
+                for j, m in fit.sources.items()
+            )
+        stages = (*fit.sources.values(), fit.auxiliary)
+        if smoothers := [each for each in stages if hasattr(each, "count_empty_windows")]:
+            details["empty_windows"] = sum(each.count_empty_windows(points) for each in smoothers)
+        return details
+
+    def _fit(self, draw: Draw, noisy: tuple[bool, ...]) -> Fit:
         estimated = {
             j: self.source_stages[j].at(len(sample.X)).fit(sample.X.copy(), _labels(sample, noisy))
             for j, sample in draw.sources.items()
         }
-        model = self._fit([estimated.get(j, source) for j, source in enumerate(true)], draw, noisy)
-        predictions = model.predict(points)
-        errors = {"risk": squared_distances(predictions, draw.problem.target_columns(points))}
-        if procedure.paired or (procedure.splits and details):
-            with_true_sources = self._fit(true, draw, noisy).predict(points)
-            errors["source_term"] = squared_distances(predictions, with_true_sources)
-        if procedure.paired:
-            errors["risk"] = errors["source_term"]
-        if procedure.paired and details:
-            own = (
-                squared_distances(m.predict(points.copy()), true[j](points))
-                for j, m in estimated.items()
-            )
-            errors["source_risk"] = np.sum(list(own), axis=0)
-        fits = [
-            m for m in (*estimated.values(), model.auxiliary_) if hasattr(m, "count_empty_windows")
-        ]
-        if details and fits:
-            errors["empty_windows"] = np.array([sum(m.count_empty_windows(points) for m in fits)])
-        return errors
+        known = draw.problem.known_sources(self.given)
+        model = self._transfer([estimated.get(j, f) for j, f in enumerate(known)], draw, noisy)
+        return Fit(noisy, estimated, model.auxiliary_, _predictions(model, draw))
 
-    def _fit(self, sources: list[Any], draw: Draw, noisy: tuple[bool, ...]) -> TransferRegressor:
+    def _with_true_sources(self, draw: Draw, noisy: tuple[bool, ...]) -> Array:
+        return _predictions(
+            self._transfer(draw.problem.known_sources(self.given), draw, noisy), draw
+        )
+
+    def _transfer(
+        self, sources: list[Any], draw: Draw, noisy: tuple[bool, ...]
+    ) -> TransferRegressor:
         G, n = draw.problem.transformation, len(draw.target.X)
         model = TransferRegressor(None, self.target_stage.at(n), NonTransfer())
         if self.procedure.transfers:
@@ -223,6 +249,10 @@ class AlgorithmSimulation(Simulation):
                 calibrator=self.calibration_stage and self.calibration_stage.at(n),
             )
         return model.fit(draw.target.X, _labels(draw.target, noisy))
+
+
+def _predictions(model: TransferRegressor, draw: Draw) -> Array:
+    return model.predict(draw.points).reshape(len(draw.points), -1)
 
 
 def _labels(sample: Sample, noisy: tuple[bool, ...]) -> Array:

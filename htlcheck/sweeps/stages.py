@@ -27,6 +27,8 @@ class Method:
     power: float | None
     #: The theorem covers smoothness up to this.
     smoothest: float
+    #: Above this value of the parameter, a fit on the unit cube resolves next to nothing.
+    coarsest: float
     #: Whether all its fits are 0 at x = 0.
     zero_at_origin: bool = False
 
@@ -135,7 +137,7 @@ def _method_of(spec: EstimatorSpec, dimension: int) -> Method | None:
         name = require_choice(
             "kernel for method 'ks'", kernel or "epanechnikov", smoothing_kernels.KERNELS
         )
-        return Method(KernelSmoother(kernel=name), "bandwidth", dimension, smoothest=1)
+        return Method(KernelSmoother(kernel=name), "bandwidth", dimension, 1, dimension**0.5 / 2)
     p, zero_at_origin = spec.p, False
     if not callable(kernel):
         kernel = require_choice("kernel", kernel or "brownian", ridge_kernels.KERNELS)
@@ -143,7 +145,9 @@ def _method_of(spec: EstimatorSpec, dimension: int) -> Method | None:
         p, zero_at_origin = p or (record.decay if dimension == 1 else None), record.zero_at_origin
     # Theorem 3 needs β = 2sp/d ≤ 1.
     smoothest = dimension / (2 * p) if p else 0.0
-    return Method(KernelRidge(kernel=kernel, gamma=spec.gamma), "lam", p, smoothest, zero_at_origin)
+    return Method(
+        KernelRidge(kernel=kernel, gamma=spec.gamma), "lam", p, smoothest, 0.1, zero_at_origin
+    )
 
 
 def _users_model(model: Any) -> Any:

@@ -149,6 +149,33 @@ def test_a_rate_beyond_the_minimax_one_is_flagged_and_never_passes_over_the_clas
     assert rate_of(**keys, worst_case=True).verdict not in PASSES
 
 
+def test_a_slow_variance_does_not_hide_behind_a_fast_bias():
+    estimator = {
+        "model": h.KernelSmoother,
+        "schedule": {"bandwidth": {"constant": 8, "exponent": -0.6}},
+    }
+    rate = rate_of(problem=auxiliary(0.8, 30.0), estimator=estimator, replicates=24)
+    assert rate.slope < rate.predicted and rate.verdict == "inconclusive"
+    assert warned(rate, "that noise adds falls too slowly")
+
+
+@pytest.mark.parametrize(
+    ("estimator", "warning"),
+    [
+        ({"constant": 5, "exponent": -0.27}, "too small to show it"),
+        ({"constant": 40}, "much of the domain"),
+    ],
+)
+def test_windows_as_wide_as_the_domain_decide_nothing(estimator, warning):
+    rate = rate_of(problem=auxiliary(1.0, 4.0), estimator=estimator, worst_case=True, replicates=4)
+    assert rate.verdict == "inconclusive" and warned(rate, warning)
+
+
+def test_brownian_ridge_meets_the_whole_class_beyond_its_theorem():
+    keys = {"problem": auxiliary(2.0, 100.0), "estimator": {"method": "krr"}, "worst_case": True}
+    assert rate_of(**keys, replicates=4).verdict == "violated"
+
+
 def test_a_risk_that_still_falls_is_not_said_to_have_stopped():
     rate = rate_of(n_so=1000)
     assert rate.tail.ci[1] < 0 and warned(rate, "still falls") and not warned(rate, "floor")
