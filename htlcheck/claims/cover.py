@@ -157,8 +157,9 @@ CLAIMS = [
     Claim(
         "selection-cover",
         "Correction to Du, Theorem 4",
-        "Passing to the nearest member of an ε-cover moves the fit by at most ε(1 + Σc_i). So it "
-        "suffices that the square of this is at most of the order of the best excess risk.",
+        "Passing to the nearest member of an ε-cover moves the fit by at most ε(1 + Σc_i). So the "
+        "cover has a member as good as the best, up to a constant, if the square of this is at "
+        "most of the order of the best excess risk.",
         "The offsets αa + b, and a second stage that obeys Eq. 1. Σc_i is at least 1 for KS, but "
         "can be far less for KRR.",
         [

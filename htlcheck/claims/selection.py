@@ -119,8 +119,8 @@ def _any_fixed_validation(
     workings = (
         "No fixed n_val suffices. Take NonTransfer and the true offset, a rough source and KS. "
         "Both fits converge, so the noise comes to decide the validation, and the worse one wins "
-        f"with a probability that tends to ½. At n_ta = {GROWING_SIZES[1]:,} it wins {table}. The "
-        f"theorem allows δ = 5%. Its excess risk is {large:.1f} times the best there, against "
+        f"with a probability that tends to ½. At n_ta = {GROWING_SIZES[1]:,} it wins {table}. "
+        f"Its excess risk is {large:.1f} times the best there, against "
         f"{small:.1f} times at n_ta = {GROWING_SIZES[0]:,}, and that factor has no limit."
     )
     label = "Power of n_ta with which the 95% quantile of selected / best grows, at n_val = {:,}"

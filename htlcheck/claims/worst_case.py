@@ -118,7 +118,11 @@ def exact_steps(steps: Iterable[float | Fraction]) -> list[Fraction]:
     for t, step in enumerate(given, start=1):
         if require_positive(f"step {t}", step, or_zero=True) > MAX_STEP_SIZE:
             raise InputError(f"step {t} must be at most {MAX_STEP_SIZE}, got {step!r}")
-    return [step if isinstance(step, Fraction) else Fraction(float(step)) for step in given]
+    # A Fraction of NumPy integers would keep them, and they overflow.
+    ratios = (
+        (step if isinstance(step, Fraction) else float(step)).as_integer_ratio() for step in given
+    )
+    return [Fraction(int(numerator), int(denominator)) for numerator, denominator in ratios]
 
 
 def can_certify() -> bool:

@@ -47,6 +47,13 @@ def test_the_value_agrees_with_pepit(steps, known):
     assert h.worst_case_gap(steps).value == pytest.approx(known, abs=5e-6)
 
 
+def test_fractions_of_numpy_integers_stay_exact():
+    ours, plain = (
+        h.worst_case_gap([Fraction(1, k) for k in ks]) for ks in (np.arange(1, 16), range(1, 16))
+    )
+    assert ours.upper == plain.upper
+
+
 @pytest.mark.parametrize("steps", SCHEDULES.values(), ids=SCHEDULES)
 def test_the_function_attains_what_the_certificate_bounds(steps):
     worst = h.worst_case_gap(steps)
