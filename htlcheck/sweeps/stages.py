@@ -153,7 +153,7 @@ def _method_of(spec: EstimatorSpec, dimension: int) -> Method | None:
 def _users_model(model: Any) -> Any:
     try:
         return clone(model if hasattr(model, "fit") and not isinstance(model, type) else model())
-    except TypeError as error:
+    except Exception as error:
         raise InputError(
             "`model` must be a scikit-learn regressor, or a class or function that gives one "
             f"when called without arguments ({describe(error)})"
