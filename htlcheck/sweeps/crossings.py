@@ -1,5 +1,6 @@
 """Where the curves of a grid at one size cross, and how near each stays to the lowest."""
 
+import warnings
 from itertools import combinations
 
 import numpy as np
@@ -42,7 +43,9 @@ def crossings(points: list[JudgedPoint]) -> Section | None:
 def _crossing(
     label: str, values: list[float], pair: tuple[str, str], curves: dict[str, Array]
 ) -> str | None:
-    test = ttest_rel(curves[pair[0]], curves[pair[1]], axis=1)
+    # Two methods may give the very same errors, which SciPy warns of.
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        test = ttest_rel(curves[pair[0]], curves[pair[1]], axis=1)
     clear = np.flatnonzero(test.pvalue < LEVEL)
     turns = np.flatnonzero(np.diff(np.sign(test.statistic[clear])))
     if not turns.size:

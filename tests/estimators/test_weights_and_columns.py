@@ -54,8 +54,8 @@ def test_smoothing_equals_the_literal_formula(kernel, dimension, columns):
     X, Y, weights, queries = weighted_sample(333, dimension, columns)
     literal = reference.kernel_smoothing(X, Y, 0.25, kernel, weights)
     fitted = KernelSmoother(0.25, kernel).fit(X, Y, sample_weight=weights).predict(queries)
-    assert fitted.shape == (16, columns)
-    assert_close(fitted, [literal(x) for x in queries], 1.0, 1e-12)
+    assert fitted.shape == ((16, columns) if columns > 1 else (16,))
+    assert_close(fitted.reshape(16, -1), [literal(x) for x in queries], 1.0, 1e-12)
 
 
 @pytest.mark.parametrize("kernel", ridge_kernels.KERNELS)
@@ -66,8 +66,8 @@ def test_ridge_equals_the_literal_formula(kernel, dimension, columns, center):
     mean = center * weights @ Y / weights.sum()
     literal = reference.kernel_ridge(X, Y - mean, 1e-3, reference.ridge_kernel(kernel, 2), weights)
     fitted = KernelRidge(1e-3, kernel, 2, center).fit(X, Y, sample_weight=weights).predict(queries)
-    assert fitted.shape == (16, columns)
-    assert_close(fitted, [mean + literal(x) for x in queries], 1.0)
+    assert fitted.shape == ((16, columns) if columns > 1 else (16,))
+    assert_close(fitted.reshape(16, -1), [mean + literal(x) for x in queries], 1.0)
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "laplacian"])

@@ -1,8 +1,10 @@
 """What the points of a grid show together."""
 
+import numpy as np
 import pytest
 
 import htlcheck as h
+from htlcheck.sweeps.drift import METHODS, excess_risk
 
 
 def line(n, rng, x, method):
@@ -46,3 +48,16 @@ def test_the_plane_gives_both_exponents_and_the_printed_bound(tmp_path):
     assert [len(row) for row in heat["panels"][0]["values"]] == [5] * 3
     measured, plain, amplified = (each["y"][-1] for each in printed["panels"][0]["series"])
     assert plain == pytest.approx(measured, rel=0.3) and amplified > 1000 * measured
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("drift", "better", "worse"), [(0, "transfer", "target-only"), (2, "target-only", "transfer")]
+)
+def test_the_selector_follows_the_better_of_transfer_and_target_only(drift, better, worse):
+    risks = {
+        method: excess_risk(256, np.random.default_rng(0), drift, method) for method in METHODS
+    }
+    assert (
+        risks["TransferSelector"] == pytest.approx(risks[better]) and risks[better] < risks[worse]
+    )

@@ -196,3 +196,13 @@ def test_new_writes_files_that_run_and_overwrites_nothing(cli):
     assert cli("check", "mine.py:G", "--quick", "--jobs", 1).exit_code == 0
     assert cli("replay", "mine/joint", "--size", 1024).exit_code == 0
     assert cli("new", "mine").exit_code == 2
+
+
+@pytest.mark.slow
+def test_check_measures_the_rates_of_two_sources(tmp_path):
+    G = h.Transformation(
+        lambda a, b: a[..., 0] * b + a[..., 1], a_range=[(1, 2), (-1, 1)], b_range=(0, 2)
+    )
+    outcome = h.run_check(G, out=tmp_path, quick=True, jobs=1)
+    assert outcome.as_expected
+    assert outcome.to_frame()["predicted"].tolist() == pytest.approx([-8 / 13, -0.375, -0.375])
