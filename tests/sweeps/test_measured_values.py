@@ -1,0 +1,180 @@
+"""What a sweep measures and makes of it, on problems whose answer is known."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn.dummy import DummyRegressor
+
+import htlcheck as h
+from htlcheck import reference
+from htlcheck.engine.workload import Cell, Row, run_cell
+from htlcheck.problems.holder import Cusp, Monomial, Wave
+from htlcheck.rates.allocation import allocate
+from htlcheck.sweeps import worst_case
+from htlcheck.sweeps.crossings import crossings
+from htlcheck.sweeps.judging import judge_comparison, judge_sweep
+from htlcheck.sweeps.plan import plan_study
+from htlcheck.sweeps.plane import Plane
+from htlcheck.sweeps.running import ready_sweeps
+from htlcheck.sweeps.study import ComparisonSpec
+
+SIZES = [64, 256, 1024]
+
+
+class NoStore:
+    def collect(self, workloads):
+        return [[run_cell(work.measure, cell) for cell in work.cells] for work in workloads]
+
+
+def plans_of(**keys):
+    sweep = {"name": "n_ta", "sizes": SIZES, "replicates": 3, **keys}
+    return plan_study(h.Study(name="mine", sweeps=[sweep]), seed=0)
+
+
+def points_of(simulate, **keys):
+    sweeps = ready_sweeps(plans_of(name="own", simulate=simulate, **keys), NoStore())
+    return [judge_sweep(each, *NoStore().collect([each.workload]), False) for each in sweeps]
+
+
+def test_the_parts_of_the_risk_are_distances_between_literal_fits():
+    functions = {
+        "source": {"function": lambda X: np.sin(5 * X[:, 0]), "smoothness": 1},
+        "auxiliary": {"function": lambda X: X[:, 0] ** 2, "smoothness": 1},
+    }
+    (plan,) = plans_of(n_so=30, problem=functions, estimator={"constant": 0.3, "exponent": 0})
+    ours = plan.simulation
+    draw = ours.draw(ours.problem, 20, 0, points=16)
+    source, target = draw.sources[0], draw.target
+
+    def fit(f_so, labels):
+        w = reference.kernel_smoothing(target.X, labels[:, 0] - [f_so(x) for x in target.X], 0.3)
+        return np.array([f_so(x) + w(x) for x in draw.points])
+
+    noisy = fit(reference.kernel_smoothing(source.X, source.labels[:, 0], 0.3), target.labels)
+    clean = fit(reference.kernel_smoothing(source.X, source.values[:, 0], 0.3), target.values)
+    known = fit(lambda x: np.sin(5 * x[0]), target.labels)
+    found = ours._measure(draw)
+    assert found["noise_part"] == pytest.approx(np.mean((noisy - clean) ** 2))
+    assert found["source_term"] == pytest.approx(np.mean((noisy - known) ** 2))
+    assert ours.risks(draw, noisy=True) == pytest.approx([found["risk"]])
+    assert ours.risks(draw, noisy=False) == pytest.approx([found["noiseless"]])
+    assert ours.constants() == {"source": 0.3, "auxiliary": 0.3}
+    assert ours.points(20) == 30 + 20 + 8 * 8192
+
+
+@pytest.mark.parametrize(
+    ("keys", "linear"),
+    [
+        ({}, True),
+        ({"labels": "calibration"}, False),
+        ({"labels": "second-order"}, False),
+        ({"transformation": "sqrt-offset"}, False),
+        ({"transformation": "sqrt-offset", "name": "target-only"}, True),
+        ({"estimator": {"model": DummyRegressor}}, False),
+    ],
+)
+def test_only_plain_labels_under_a_built_in_estimator_count_as_linear(keys, linear):
+    assert plans_of(**keys)[0].simulation.is_linear == linear
+
+
+def search_of(estimator, sd=0.5):
+    problem = {"auxiliary": {"smoothness": 1.0, "amplitude": 3.0}, "noise": {"sd": sd}}
+    return plans_of(name="n_ta", worst_case=True, problem=problem, estimator=estimator)[
+        0
+    ].simulation
+
+
+def test_the_search_reports_each_members_bias_without_noise():
+    zero = {"model": DummyRegressor(strategy="constant", constant=0.0)}
+    biases = search_of(zero).search(8, 0)["biases"]
+    expected = {"a positive constant": 1, "a negative constant": 1, "a line": 1 / 12}
+    expected["a cusp"] = 1 / 24
+    assert biases == pytest.approx({name: 9 * bias for name, bias in expected.items()}, rel=1e-3)
+
+
+def test_noise_does_not_change_what_a_linear_fits_search_finds():
+    quiet, loud = (search_of({"constant": 0.3}, sd).search(64, 0) for sd in (0.0, 30.0))
+    assert quiet == loud
+
+
+@pytest.mark.parametrize("together", [1, 2, 3])
+def test_members_have_the_same_risks_in_any_batches(monkeypatch, together):
+    search = search_of({"constant": 0.3})
+    members = [Wave(1.0, 9.0), Monomial(1.0, 1), Cusp(1.0), Wave(1.0, 30.0), Wave(1.0, 2.0)]
+    at_once = search._risks(members, 64, -5, noisy=True)
+    monkeypatch.setattr(worst_case, "COLUMN_ENTRIES", 64 * together)
+    assert search._risks(members, 64, -5, noisy=True) == pytest.approx(at_once)
+
+
+def over_a_floor(n, rng):
+    return 0.5 + rng.uniform(0.7, 1.3) / n
+
+
+def test_the_pilot_allocates_by_the_risks_above_the_floor():
+    keys = {"floor": 0.5, "precision": {"half_width": 0.02, "budget": 1e6, "pilot": 4}}
+    (point,) = points_of(over_a_floor, predicted=-1, **keys)
+    pilot = [[point.measured.simulation(n, -1 - r)["risk"] - 0.5 for r in range(4)] for n in SIZES]
+    costs = np.array(SIZES, dtype=float)
+    expected = allocate(np.array(SIZES), np.array(pilot), costs, 0.02, 1e6 - 4 * costs.sum())
+    assert point.curve.replicates == list(expected.replicates)
+    assert point.rate.precision.half_width == pytest.approx(point.rate.ci[1] - point.rate.slope)
+
+
+@pytest.mark.parametrize(
+    ("gap", "verdict"),
+    [(-0.1, "holds"), (-0.01, "inconclusive"), (0.01, "inconclusive"), (0.1, "refuted")],
+)
+def test_a_comparison_needs_its_whole_interval_on_one_side(gap, verdict):
+    (steeper,), (than,) = (
+        plans_of(name=name, simulate=over_a_floor, predicted=-1) for name in "ab"
+    )
+
+    def rows(slope, scatter):
+        return [
+            Row(Cell(n, r), {"risk": n**slope * (1 + scatter * (r - 1))})
+            for n in SIZES
+            for r in range(3)
+        ]
+
+    both = {steeper.id: rows(gap - 0.5, 0.05), than.id: rows(-0.5, 0.0)}
+    spec = ComparisonSpec(name="which", steeper="a", than="b")
+    found = judge_comparison(spec, steeper, than, both)
+    assert (found.verdict, found.difference) == (verdict, pytest.approx(gap))
+    both[than.id] = [replace(row, values={"risk": 0.0}) for row in both[than.id]]
+    assert judge_comparison(spec, steeper, than, both).verdict == "inconclusive"
+
+
+def two_terms(n, rng, n_so):
+    return 3 * n_so**-0.4 + 5 * n**-0.7
+
+
+def test_the_printed_bound_is_the_theorems_formula_scaled_at_the_smallest_sizes():
+    sources, n = [100, 1000, 10000], np.array([16, 64, 256, 1024])
+    points = points_of(two_terms, judged=False, sizes=n.tolist(), grid={"params.n_so": sources})
+    findings = Plane(dict(zip(sources, points, strict=True)), (-0.3, -0.6), 1.5).findings()
+    (fit,) = findings.planes
+    assert (fit.source.value, fit.auxiliary.value) == pytest.approx((-0.4, -0.7), abs=1e-4)
+    _, plain, printed = findings.sections[0].figures[-1].panels[0].series
+    source, auxiliary = 3 * 100**-0.4 * 100**-0.3, 5 * 16**-0.7 * (n / 16) ** -0.6
+    factor = n**1.5 * np.log(n) / (16**1.5 * np.log(16))
+    assert plain.y == pytest.approx(source + auxiliary, rel=1e-3)
+    assert printed.y == pytest.approx(factor * source + auxiliary, rel=1e-3)
+
+
+@pytest.mark.parametrize(("p_value", "last_lower"), [(0.04, 2), (0.06, 1)])
+def test_a_crossing_lies_between_values_whose_order_is_clear(p_value, last_lower):
+    gaps = {1: -9.0, 2: stats.t.ppf(p_value / 2, 2) / 3**0.5, 3: 0.1, 4: 9.0, 5: -9.0}
+    grid = {"params.x": list(gaps), "params.method": ["moving", "level"]}
+    points = points_of(lambda n, rng, x, method: 20.0, judged=False, sizes=[1], grid=grid)
+    for point in points:
+        if point.rate.parameters["params.method"] == "moving":
+            for row in point.measured.rows:
+                row.values["risk"] += (
+                    gaps[point.rate.parameters["params.x"]] + row.cell.replicate - 1
+                )
+    assert crossings(points).paragraphs[0] == (
+        f"moving starts to lose to level between x = {last_lower}, where it is lower, and 4, "
+        "where it is higher."
+    )
