@@ -161,6 +161,8 @@ def test_the_printed_bound_is_the_theorems_formula_scaled_at_the_smallest_sizes(
     factor = n**1.5 * np.log(n) / (16**1.5 * np.log(16))
     assert plain.y == pytest.approx(source + auxiliary, rel=1e-3)
     assert printed.y == pytest.approx(factor * source + auxiliary, rel=1e-3)
+    smoothing = Plane(dict(zip(sources, points, strict=True)), (-0.3, -0.6), None).findings()
+    assert len(smoothing.sections[0].figures) == 2
 
 
 @pytest.mark.parametrize(("p_value", "last_lower"), [(0.04, 2), (0.06, 1)])
@@ -178,3 +180,25 @@ def test_a_crossing_lies_between_values_whose_order_is_clear(p_value, last_lower
         f"moving starts to lose to level between x = {last_lower}, where it is lower, and 4, "
         "where it is higher."
     )
+
+
+def test_grids_over_several_sizes_have_no_crossings():
+    grid = {"params.x": [1, 2], "params.method": ["a", "b"]}
+    points = points_of(lambda n, rng, x, method: x + rng.random(), judged=False, grid=grid)
+    assert crossings(points) is None
+
+
+def test_the_record_expects_a_verdict_of_judged_sweeps_alone():
+    (judged,) = points_of(over_a_floor, predicted=-1, expected="violated")
+    (described,) = points_of(over_a_floor, judged=False)
+    assert (judged.rate.expected, described.rate.expected) == ("violated", None)
+
+
+def test_a_paired_sweep_also_measures_the_sources_own_risk():
+    source = {"function": lambda X: np.sin(5 * X[:, 0]), "smoothness": 1}
+    estimator = {"constant": 0.3, "exponent": 0}
+    (plan,) = plans_of(name="n_so", n_ta=20, problem={"source": source}, estimator=estimator)
+    draw = plan.simulation.draw(plan.simulation.problem, 30, 0, points=16)
+    fit = reference.kernel_smoothing(draw.sources[0].X, draw.sources[0].labels[:, 0], 0.3)
+    literal = np.mean([(fit(x) - np.sin(5 * x[0])) ** 2 for x in draw.points])
+    assert plan.simulation._measure(draw)["source_risk"] == pytest.approx(literal)
