@@ -173,9 +173,9 @@ class AlgorithmSimulation(Simulation):
             },
         )
 
-    def risks(self, draw: Draw, noisy: bool) -> Array:
-        """The risk for each of the problem's alternatives."""
-        return np.mean(self._residuals(draw, self._fit(draw, (noisy,))) ** 2, axis=0)
+    def residuals(self, draw: Draw, noisy: bool) -> Array:
+        """What the risk is the mean square of: a column for each of the problem's alternatives."""
+        return self._residuals(draw, self._fit(draw, (noisy,)))
 
     def _measure(self, draw: Draw) -> dict[str, Any]:
         fit = self._fit(draw, (True, False) if self.is_linear else (True,))
@@ -184,7 +184,7 @@ class AlgorithmSimulation(Simulation):
         if self.procedure.paired:
             values["source_term"] = values["risk"]
         try:
-            (clean,) = noiseless or self._residuals(draw, self._fit(draw, (False,))).T
+            (clean,) = noiseless or self.residuals(draw, noisy=False).T
         except Exception as error:
             # Some regressors need noise, which is no failure of the replicate itself.
             warnings.warn(f"the fit without noise failed: {describe(error)}", stacklevel=1)
@@ -193,7 +193,6 @@ class AlgorithmSimulation(Simulation):
         return values | {name: float(np.mean(part**2)) for name, part in parts.items()}
 
     def _residuals(self, draw: Draw, fit: Fit) -> Array:
-        """What the risk is the mean square of, in one column for each column of labels."""
         if self.procedure.paired:
             return fit.predictions - self._with_true_sources(draw, fit.noisy)
         return fit.predictions - draw.problem.target_columns(draw.points)

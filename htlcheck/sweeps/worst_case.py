@@ -14,17 +14,16 @@ from htlcheck.engine.workload import Measure
 from htlcheck.problems.holder import FunctionClass, Member, member_from_json
 from htlcheck.problems.problem import Alternatives, Place, Problem
 from htlcheck.results import HardestFunction
-from htlcheck.sweeps.replicate import AlgorithmSimulation
+from htlcheck.sweeps.replicate import AlgorithmSimulation, Draw
 from htlcheck.sweeps.sweep import Simulation
 from htlcheck.sweeps.tuning import REFERENCE_SIZE
 
 #: The number of the first pilot draw. Measured replicates count up from 0, and the pilot of a
 #: precision counts down from −1 to −1000 at most.
 FIRST_DRAW = -2000
+FINAL_DRAWS = (-2001, -2002)
 SEARCH_POINTS = 1024
 FINALISTS = 3
-#: Draws for the finalists. Without noise, only the design varies from one to the next.
-NOISY_DRAWS, NOISELESS_DRAWS = 4, 2
 #: Label columns that are fitted together hold about this many numbers.
 COLUMN_ENTRIES = 2**21
 SHOWN_POINTS = 241
@@ -70,24 +69,17 @@ class WorstCase(Simulation):
     def search(self, size: int, _: int) -> dict[str, Any]:
         """The hardest member, and the noiseless errors of the members that have no scale."""
         ready = self.prepared()
-        # A linear fit has the same variance for every member, so the bias alone ranks them.
-        noisy = not self.base.is_linear
         members = self.functions.candidates(self.largest_sample(size))
-        risks = ready._risks(members, size, FIRST_DRAW, noisy)
-        ranked = [members[i] for i in np.argsort(-risks, kind="stable")]
+        scores, biases = ready._scores(members, size, FIRST_DRAW)
+        ranked = [members[i] for i in np.argsort(-scores, kind="stable")]
         scaled = next(member for member in ranked if member.has_scale)
         finalists = list(dict.fromkeys([*ranked[:FINALISTS], *scaled.neighbours()]))
-        draws = range(
-            FIRST_DRAW - 1, FIRST_DRAW - 1 - (NOISY_DRAWS if noisy else NOISELESS_DRAWS), -1
-        )
-        final = sum(ready._risks(finalists, size, draw, noisy) for draw in draws)
-        biases = {}
-        # As in a replicate, a regressor may fail without noise.
-        with suppress(Exception):
-            plain = [member for member in members if not member.has_scale]
-            errors = ready._risks(plain, size, FIRST_DRAW, noisy=False).tolist()
-            biases = {member.name: error for member, error in zip(plain, errors, strict=True)}
-        return {"hardest": finalists[int(np.argmax(final))].to_json(), "biases": biases}
+        final = sum(ready._scores(finalists, size, draw)[0] for draw in FINAL_DRAWS)
+        pairs = zip(members, biases.tolist(), strict=True)
+        return {
+            "hardest": finalists[int(np.argmax(final))].to_json(),
+            "biases": {member.name: bias for member, bias in pairs if not member.has_scale},
+        }
 
     def measure_found(
         self, found: Mapping[int, dict[str, Any]], size: int, replicate: int
@@ -107,12 +99,26 @@ class WorstCase(Simulation):
         functions = Alternatives(partial(self.functions.values, members))
         return self.base.problem.with_function(self.place, functions)
 
-    def _risks(self, members: list[Member], size: int, replicate: int, noisy: bool) -> Array:
-        """Every member meets the same inputs and the same noise."""
-        base, risks = self.base, [np.empty(0)]
+    def _scores(self, members: list[Member], size: int, replicate: int) -> Array:
+        """How hard each member is, and its bias, as two rows. All meet the same random numbers."""
+        base, found = self.base, []
         together = max(1, COLUMN_ENTRIES // self.largest_sample(size)) if base.is_ours else 1
         for start in range(0, len(members), together):
             problem = self._problem(members[start : start + together])
             with global_generators_seeded(stream(base.seed, size, replicate, "global")):
-                risks.append(base.risks(base.draw(problem, size, replicate, SEARCH_POINTS), noisy))
-        return np.concatenate(risks)
+                found.append(self._hardness(base.draw(problem, size, replicate, SEARCH_POINTS)))
+        return np.hstack(found)
+
+    def _hardness(self, draw: Draw) -> Array:
+        """The risk without its cross term of bias and noise, whose luck would pick the winner."""
+        if self.base.is_linear:
+            # The variance is the same for every member.
+            noisy = clean = self.base.residuals(draw, noisy=False)
+        else:
+            noisy = self.base.residuals(draw, noisy=True)
+            clean = np.zeros_like(noisy)
+            # As in a replicate, a regressor may fail without noise.
+            with suppress(Exception):
+                clean = self.base.residuals(draw, noisy=False)
+        bias = np.mean(clean**2, axis=0)
+        return np.array([bias + np.mean((noisy - clean) ** 2, axis=0), bias])

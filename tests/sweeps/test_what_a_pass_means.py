@@ -198,13 +198,13 @@ def test_the_search_finds_the_wave_that_the_bandwidth_passes_worst(smoothness):
 
 
 def test_the_search_never_sees_the_measured_draws(monkeypatch):
-    seen, original = set(), WorstCase._risks
+    seen, original = set(), WorstCase._scores
 
-    def spy(self, members, size, replicate, noisy):
+    def spy(self, members, size, replicate):
         seen.add(replicate)
-        return original(self, members, size, replicate, noisy)
+        return original(self, members, size, replicate)
 
-    monkeypatch.setattr(WorstCase, "_risks", spy)
+    monkeypatch.setattr(WorstCase, "_scores", spy)
     simulation(worst_case=True)(64, 0)
     assert max(seen) == FIRST_DRAW < -1000
 
