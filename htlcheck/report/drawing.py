@@ -132,6 +132,9 @@ def _draw_data(panel: Panel, axes: Axes) -> Legend:
 def _lines(panel: LinePanel, axes: Axes) -> Legend:
     if panel.log_x:
         axes.set_xscale("log")
+        # Matplotlib finds no range around a lone power of ten.
+        if len(sizes := {x for series in panel.series for x in series.x}) == 1:
+            axes.set_xlim(min(sizes) / 2, min(sizes) * 2)
     if panel.log_y:
         axes.set_yscale("log")
     legend, coloured = {}, 0

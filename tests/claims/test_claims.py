@@ -118,6 +118,7 @@ def test_the_expectation_never_feeds_the_verdict():
     )
 
 
+@pytest.mark.slow
 def test_the_rate_check_catches_a_slow_step():
     assert (
         GapRate().run(h.Implementation(subgradient_method=ROOT_STEP), 0, True).verdict == "refuted"

@@ -95,6 +95,7 @@ def test_a_parameter_that_is_edited_does_not_reach_the_next_replicate(tmp_path):
 
 @pytest.mark.parametrize("sizes", [[10], [10, 20], [10, 100, 1000]])
 @pytest.mark.parametrize("scale", [1, -1])
+@pytest.mark.slow
 def test_a_descriptive_sweep_has_no_verdict(tmp_path, sizes, scale):
     params = {"exponent": 1, "scale": scale}
     outcome = run(custom(judged=False, sizes=sizes, replicates=1, params=params), tmp_path)
@@ -110,6 +111,7 @@ def test_a_custom_sweep_runs_to_a_precision(tmp_path):
     assert rate["precision"]["half_width"] < 0.03 and rate["verdict"] == "matches"
 
 
+@pytest.mark.slow
 def test_a_comparison_pairs_each_point_with_a_sweep_that_has_no_grid(tmp_path):
     gridded, plain = (custom(grid={"params.exponent": [-2, -0.5]}), custom(name="base"))
     study = h.Study(

@@ -58,8 +58,8 @@ def test_the_parts_of_the_risk_are_distances_between_literal_fits():
     found = ours._measure(draw)
     assert found["noise_part"] == pytest.approx(np.mean((noisy - clean) ** 2))
     assert found["source_term"] == pytest.approx(np.mean((noisy - known) ** 2))
-    assert ours.risks(draw, noisy=True) == pytest.approx([found["risk"]])
-    assert ours.risks(draw, noisy=False) == pytest.approx([found["noiseless"]])
+    assert np.mean(ours.residuals(draw, noisy=True) ** 2) == pytest.approx(found["risk"])
+    assert np.mean(ours.residuals(draw, noisy=False) ** 2) == pytest.approx(found["noiseless"])
     assert ours.constants() == {"source": 0.3, "auxiliary": 0.3}
     assert ours.points(20) == 30 + 20 + 8 * 8192
 
@@ -103,9 +103,9 @@ def test_noise_does_not_change_what_a_linear_fits_search_finds():
 def test_members_have_the_same_risks_in_any_batches(monkeypatch, together):
     search = search_of({"constant": 0.3})
     members = [Wave(1.0, 9.0), Monomial(1.0, 1), Cusp(1.0), Wave(1.0, 30.0), Wave(1.0, 2.0)]
-    at_once = search._risks(members, 64, -5, noisy=True)
+    at_once = search._scores(members, 64, -5)
     monkeypatch.setattr(worst_case, "COLUMN_ENTRIES", 64 * together)
-    assert search._risks(members, 64, -5, noisy=True) == pytest.approx(at_once)
+    assert search._scores(members, 64, -5) == pytest.approx(at_once)
 
 
 def over_a_floor(n, rng):

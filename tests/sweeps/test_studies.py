@@ -42,6 +42,7 @@ def test_predictions_follow_smoothness_and_dimension():
     assert all(plan.sweep.predicted is None for plan in plans if plan.study != "exam")
 
 
+@pytest.mark.slow
 def test_negative_controls_are_violated(tmp_path):
     outcome = h.run("negative-controls", out=tmp_path, jobs=1)
     assert [rate["verdict"] for rate in outcome.results["rates"]] == ["violated"] * 3
@@ -53,6 +54,7 @@ def test_an_unmet_expectation_gives_exit_status_1(cli, tmp_path):
     assert cli("run", "s.toml", "--jobs", 1).exit_code == 1
 
 
+@pytest.mark.slow
 def test_a_comparison_can_be_refuted(tmp_path):
     sweeps = [
         {"name": name, "sizes": [256, 1024, 4096], "replicates": 8}
@@ -77,6 +79,7 @@ def test_a_comparison_can_be_refuted(tmp_path):
         ({"name": "n_so", "n_ta": 16384, "sizes": [256, 1024, 4096, 16384]}, "Lower n_ta"),
     ],
 )
+@pytest.mark.slow
 def test_a_floor_is_a_warning_and_no_refutation(tmp_path, sweep, advice):
     rate = rate_of(study(sweep={**sweep, "replicates": 8}), tmp_path)
     assert rate["slope"] > rate["predicted"] + 0.05
@@ -97,6 +100,7 @@ class Reseeds(h.KernelSmoother):
         return super().fit(X, y + jitter)
 
 
+@pytest.mark.slow
 def test_global_seeds_neither_repeat_replicates_nor_break_reproducibility(tmp_path):
     for folder in ("a", "b"):
         rate_of(study(estimator={"model": Reseeds}), tmp_path / folder)
@@ -120,6 +124,7 @@ def test_failures_are_counted_and_no_verdict_rests_on_survivors(tmp_path, share)
     assert f"{failed} of 9 replicates failed" in outcome.report.read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_only_what_is_new_is_computed(tmp_path):
     def computed(**sweep):
         return h.run(study(sweep=sweep), out=tmp_path, jobs=1).computed
@@ -132,6 +137,7 @@ def test_only_what_is_new_is_computed(tmp_path):
     assert h.run(study(), out=tmp_path, seed=1, jobs=1).computed == 9
 
 
+@pytest.mark.slow
 def test_precision_is_reached_reproducibly_without_the_pilot_rows(tmp_path):
     precise = study(
         sweep={"sizes": [256, 4096, 65536], "precision": {"half_width": 0.02, "budget": 1e8}}
@@ -178,6 +184,7 @@ def test_a_mistake_names_the_file_and_the_cause_before_any_work(cli, tmp_path, t
     assert not (tmp_path / "reports").exists()
 
 
+@pytest.mark.slow
 def test_report_redraws_and_replay_reruns(cli, tmp_path):
     (tmp_path / "s.toml").write_text(SWEEP)
     cli("run", "s.toml", "--jobs", 1)
@@ -190,6 +197,7 @@ def test_report_redraws_and_replay_reruns(cli, tmp_path):
     assert replayed["risk"] == float(rows_in(tmp_path / "reports")[5]["risk"])
 
 
+@pytest.mark.slow
 def test_new_writes_files_that_run_and_overwrites_nothing(cli):
     assert cli("new", "mine").exit_code == 0
     assert cli("run", "mine.toml", "--quick", "--jobs", 1).exit_code == 0

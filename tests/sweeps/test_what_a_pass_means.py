@@ -79,6 +79,7 @@ def test_a_zero_function_is_said_to_test_no_smoothness():
 
 
 @pytest.mark.parametrize(("constant", "verdict"), [(0.25, "inconclusive"), (None, "violated")])
+@pytest.mark.slow
 def test_a_rougher_function_than_declared_does_not_pass(constant, verdict):
     rougher = {"auxiliary": {"function": h.RoughFunction(0.6, pattern=1), "smoothness": 0.8}}
     rate = rate_of(problem=rougher, estimator={"constant": constant}, replicates=16)
@@ -149,6 +150,7 @@ def test_a_rate_beyond_the_minimax_one_is_flagged_and_never_passes_over_the_clas
     assert rate_of(**keys, worst_case=True).verdict not in PASSES
 
 
+@pytest.mark.slow
 def test_a_slow_variance_does_not_hide_behind_a_fast_bias():
     estimator = {
         "model": h.KernelSmoother,
@@ -265,6 +267,7 @@ def test_the_search_is_over_the_function_that_sets_the_rate(keys, place):
     assert ours.place == place and ours(128, 0)["risk"] > 0
 
 
+@pytest.mark.slow
 def test_a_worst_case_is_stored_resumed_and_replayed(cli, tmp_path):
     text = '[[sweeps]]\nname = "n_ta"\nworst_case = true\nreplicates = 2\nsizes = [64, 128, 256{}]'
 
