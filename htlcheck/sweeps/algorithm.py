@@ -128,13 +128,13 @@ class AlgorithmSweep(Sweep, Setup):
 
     def caveats(self, measured: Measured, fit: RateFit) -> list[Caveat]:
         rows, estimator = measured.rows, self.estimator
-        found = list(conditions.design_caveats(self)) if self.procedure().n_so.factor else []
+        estimates_source = self.procedure().n_so.factor > 0
+        found = list(conditions.design_caveats(self)) if estimates_source else []
         if not found and (floor := self.floor_warning(rows, fit)):
             found.append(Caveat(floor, excuses=True))
         found += caveats.empty_window_caveats(rows)
-        found += caveats.bias_caveats(
-            rows, fit, estimator.model is not None and not estimator.schedule
-        )
+        may_tune_itself = estimator.model is not None and not estimator.schedule
+        found += caveats.bias_caveats(rows, fit, may_tune_itself, one_stage=not estimates_source)
         if measured.searches and not any(caveat.violates for caveat in found):
             found += caveats.member_caveats(measured.searches, rows, fit)
         return [*found, *self._setting_caveats(fit)]

@@ -40,13 +40,19 @@ def fit_of(part: str, rows: list[Row], like: RateFit | None = None) -> RateFit |
     return _fit([row.cell.size for row in rows], [row.values[part] for row in rows], like)
 
 
-def bias_caveats(rows: list[Row], fit: RateFit, may_tune_itself: bool) -> list[Caveat]:
-    """The rate holds for the risk only if it holds for both of its parts."""
+def bias_caveats(
+    rows: list[Row], fit: RateFit, may_tune_itself: bool, one_stage: bool
+) -> list[Caveat]:
+    """The rate holds for the risk only if it holds for both of its parts.
+
+    With two stages the variance says nothing: the second repairs an ever smaller share of the
+    first one's, so their sum can fall slowly while each stage keeps its rate.
+    """
     share = share_of("noiseless", rows)
     if share is None:
         return []
-    for part, subject in PARTS.items():
-        if slow := _too_slow(subject, fit_of(part, rows, fit), share_of(part, rows) or 0):
+    for part in PARTS if one_stage else ["noiseless"]:
+        if slow := _too_slow(PARTS[part], fit_of(part, rows, fit), share_of(part, rows) or 0):
             return [slow]
     if share >= TESTING_SHARE or fit.verdict == "violated":
         return []
@@ -62,6 +68,21 @@ def bias_caveats(rows: list[Row], fit: RateFit, may_tune_itself: bool) -> list[C
             "the amplitude or the constant, or leave the constant out."
         )
     return [Caveat(text)]
+
+
+def repair_warning(rows: list[Row], fit: RateFit) -> str | None:
+    """For a sweep in which both samples grow: a risk that is shallow because it starts too low."""
+    own = fit_of("unrepaired", rows, fit)
+    if own is None or own.verdict == "violated" or fit.slope <= own.slope + fit.tolerance / 2:
+        return None
+    if mean_at_largest(rows, "risk") > mean_at_largest(rows, "unrepaired"):
+        return None
+    return (
+        "The second stage repairs part of the source's error, and less of it as the samples grow. "
+        f"So the risk stays below that error, whose own slope is {own.slope:.3f}, but falls more "
+        "slowly. Give the second stage a larger `constant` than the `source_estimator`, or start "
+        "at larger sizes."
+    )
 
 
 def member_caveats(searches: list[Row], rows: list[Row], fit: RateFit) -> list[Caveat]:

@@ -11,7 +11,7 @@ from htlcheck.errors import InputError
 from htlcheck.problems.problem import Place
 from htlcheck.rates.inference import RateFit, slope_difference
 from htlcheck.sweeps.algorithm import AlgorithmSweep
-from htlcheck.sweeps.caveats import mean_at_largest
+from htlcheck.sweeps.caveats import mean_at_largest, repair_warning
 from htlcheck.sweeps.custom import CustomSweep
 from htlcheck.sweeps.plane import Plane
 from htlcheck.sweeps.replicate import Procedure, SampleSize, fixed
@@ -167,6 +167,9 @@ class JointSweep(AlgorithmSweep):
         )
         return self.excess_statement(setting, r"\mathrm{ta}", "n")
 
+    def floor_warning(self, rows: list[Row], fit: RateFit) -> str | None:
+        return repair_warning(rows, fit)
+
 
 class CoupledSweep(AlgorithmSweep):
     """n_so is a power of n_ta: by default the one at which both terms fall alike."""
@@ -187,6 +190,9 @@ class CoupledSweep(AlgorithmSweep):
             f"n_so = {factor}n_ta^{self._growth():.2f} points."
         )
         return self.excess_statement(setting, "w")
+
+    def floor_warning(self, rows: list[Row], fit: RateFit) -> str | None:
+        return repair_warning(rows, fit)
 
     def _growth(self) -> float:
         if self.growth:

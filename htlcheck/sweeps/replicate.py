@@ -212,10 +212,26 @@ class AlgorithmSimulation(Simulation):
                 )
                 for j, m in fit.sources.items()
             )
+        elif fit.sources:
+            details["unrepaired"] = self._unrepaired(draw, fit)
         stages = (*fit.sources.values(), fit.auxiliary)
         if smoothers := [each for each in stages if hasattr(each, "count_empty_windows")]:
             details["empty_windows"] = sum(each.count_empty_windows(points) for each in smoothers)
         return details
+
+    def _unrepaired(self, draw: Draw, fit: Fit) -> float:
+        """The risk of the estimated sources under the true auxiliary function."""
+        problem, points = draw.problem, draw.points
+        G, w = problem.transformation, problem.auxiliary_columns(points)
+        true = [problem.source_columns(j, points) for j in range(len(problem.sources))]
+        estimated = [
+            np.reshape(fit.sources[j].predict(points.copy()), (len(points), -1))[:, :1]
+            if j in fit.sources
+            else values
+            for j, values in enumerate(true)
+        ]
+        errors = G.forward(G.stack_sources(estimated), w) - G.forward(G.stack_sources(true), w)
+        return float(np.mean(np.where(np.isfinite(errors), errors, 0) ** 2))
 
     def _fit(self, draw: Draw, noisy: tuple[bool, ...]) -> Fit:
         estimated = {

@@ -10,11 +10,16 @@ from htlcheck.sweeps.study import Study
 from htlcheck.transformations.base import Transformation
 from htlcheck.transformations.ranges import Range
 
+# Under faint noise the default second stage would resolve more than the first and repair its error,
+# which hides the source's rate.
+SMOOTH_SECOND_STAGE = {"estimator": {"constant": 1.5}, "source_estimator": {"method": "ks"}}
+
 
 def study_for(G: Transformation, noise_sd: float) -> Study:
     """The source fills the middle 60% of a_range, and w the middle half of b_range."""
     corrected = G.unbiased is None and not G.linear_in_b
-    labels = {"labels": "second-order", "noise_variance": noise_sd**2} if corrected else {}
+    # The second-order correction leaves a floor, which a well-tuned fit soon reaches.
+    labels = {"labels": "calibration"} if corrected else {}
     # With noise of at most 20% of a_range, an estimate of the source stays inside it.
     source_sd = 0.19 * min(high - low for low, high in G.a_ranges) / 3**0.5
     large = {"sizes": {"start": 2**10, "stop": 2**16}, "replicates": 8}
@@ -22,7 +27,7 @@ def study_for(G: Transformation, noise_sd: float) -> Study:
         {
             "name": G.name,
             "title": f"Rates of kernel smoothing with {G.name}",
-            "description": "The labels have the second-order correction." if corrected else "",
+            "description": "The labels are calibrated." if corrected else "",
             "transformation": G,
             "problem": {
                 "source": [
@@ -40,7 +45,7 @@ def study_for(G: Transformation, noise_sd: float) -> Study:
                     "replicates": 24,
                     **labels,
                 },
-                {"name": "joint", **large, **labels},
+                {"name": "joint", **large, **labels, **SMOOTH_SECOND_STAGE},
                 {"name": "target-only", **large},
             ],
         }

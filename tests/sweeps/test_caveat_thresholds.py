@@ -53,7 +53,7 @@ def test_a_slow_part_blocks_a_pass_and_from_a_fifth_of_the_risk_violates(
 ):
     parts = {"noiseless": power(0.5, -0.5), "noise_part": power(0.5, -0.5)}
     rows = rows_of(risk=power(1, -0.5), **{**parts, part: power(share, slope)})
-    assert effects(caveats.bias_caveats(rows, fit_with(-0.5, -0.5), False)) == expected
+    assert effects(caveats.bias_caveats(rows, fit_with(-0.5, -0.5), False, True)) == expected
 
 
 @pytest.mark.parametrize(
@@ -67,7 +67,7 @@ def test_a_slow_part_blocks_a_pass_and_from_a_fifth_of_the_risk_violates(
 )
 def test_a_small_bias_tests_nothing_and_rounding_blocks_nothing(bias, expected):
     rows = rows_of(risk=power(1, -0.5), noiseless=bias)
-    assert effects(caveats.bias_caveats(rows, fit_with(-0.5, -0.5), False)) == expected
+    assert effects(caveats.bias_caveats(rows, fit_with(-0.5, -0.5), False, True)) == expected
 
 
 @pytest.mark.parametrize(

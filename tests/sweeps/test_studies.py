@@ -214,3 +214,9 @@ def test_check_measures_the_rates_of_two_sources(tmp_path):
     outcome = h.run_check(G, out=tmp_path, quick=True, jobs=1)
     assert outcome.as_expected
     assert outcome.to_frame()["predicted"].tolist() == pytest.approx([-8 / 13, -0.375, -0.375])
+
+
+@pytest.mark.slow
+def test_the_tutorials_transformation_passes_its_rates(tmp_path):
+    G = h.Transformation(lambda a, b: np.tanh(a) * b, a_range=(0.3, 2), b_range=(0.5, 2))
+    assert h.run_check(G, out=tmp_path, jobs=1).as_expected

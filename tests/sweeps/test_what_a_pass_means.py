@@ -178,6 +178,20 @@ def test_brownian_ridge_meets_the_whole_class_beyond_its_theorem():
     assert rate_of(**keys, replicates=4).verdict == "violated"
 
 
+@pytest.mark.slow
+def test_a_second_stage_that_repairs_the_source_refutes_nothing():
+    problem = auxiliary(0.8, noise={"sd": 0.02}, source_noise={"sd": 1.5})
+    rate = rate_of(name="joint", problem=problem)
+    assert rate.slope > rate.predicted + 0.05
+    assert rate.verdict == "inconclusive" and warned(rate, "repairs part of the source's error")
+
+
+@pytest.mark.slow
+def test_a_second_stage_that_stalls_is_not_excused_by_a_good_source():
+    stages = {"estimator": {"constant": 0.3, "exponent": 0}, "source_estimator": {"method": "ks"}}
+    assert rate_of(name="joint", problem=auxiliary(0.8, 3.0), **stages).verdict == "violated"
+
+
 def test_a_risk_that_still_falls_is_not_said_to_have_stopped():
     rate = rate_of(n_so=1000)
     assert rate.tail.ci[1] < 0 and warned(rate, "still falls") and not warned(rate, "floor")
