@@ -11,6 +11,7 @@ import numpy as np
 
 from htlcheck import limits
 from htlcheck.errors import InputError, require_choice
+from htlcheck.report.labels import key_name
 from htlcheck.results import Parameter
 from htlcheck.sweeps.settings import Settings, given_keys
 
@@ -27,7 +28,7 @@ class GridPoint:
     def suffix(self) -> str:
         """What follows the sweep's name in an id. Each key is cut to its shortest clear end."""
         keys = list(self.parameters)
-        pairs = (f"{_short(key, keys)}={_text(value)}" for key, value in self.parameters.items())
+        pairs = (f"{key_name(key, keys)}={_text(value)}" for key, value in self.parameters.items())
         return f"[{','.join(pairs)}]" if keys else ""
 
     def applied_to(self, settings: Settings) -> dict[str, Any]:
@@ -112,10 +113,3 @@ def _plain(values: Iterable[Any]) -> list[Parameter]:
 
 def _text(value: Parameter) -> str:
     return f"{value:.12g}" if isinstance(value, float) else str(value)
-
-
-def _short(key: str, keys: list[str]) -> str:
-    parts = key.split(".")
-    ends = (".".join(parts[i:]) for i in reversed(range(len(parts))))
-    others = [f".{other}" for other in keys if other != key]
-    return next((end for end in ends if not any(o.endswith(f".{end}") for o in others)), key)
