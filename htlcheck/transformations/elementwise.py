@@ -4,7 +4,7 @@ Here b has shape (n,), and a has shape (n,) or, for several sources, (n, S). The
 sees copies. What it gives for one point is the truth; whole arrays are a shortcut that must agree.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -32,9 +32,8 @@ def call_elementwise(function: Binary, a: Array, b: Array, role: str) -> Array:
                 if _takes_arrays(function, arrange, a, b, role):
                     return _real(function(arrange(a).copy(), b.copy())).reshape(b.shape)
         with suppress(Exception):
-            return _real(list(_raw_values(function, a, b, role))).reshape(b.shape)
-    pairs = zip(_points(a), b.tolist(), strict=True)
-    return np.array([_value_or_nan(function, *pair, role) for pair in pairs])
+            return _real(_raw_values(function, a, b, role)).reshape(b.shape)
+    return _one_by_one(function, a, b, role)
 
 
 def call_at_point(function: Binary, a: Any, b: float, role: str) -> float:
@@ -70,8 +69,7 @@ def _takes_arrays(
     level = a if a.ndim == 1 else a @ np.arange(1.0, a.shape[1] + 1)
     rows = np.unique([0, len(b) - 1, level.argmin(), level.argmax(), b.argmin(), b.argmax()])
     together = _real(function(arrange(a[rows]), b[rows]))
-    pairs = zip(_points(a[rows]), b[rows].tolist(), strict=True)
-    alone = np.array([_value_or_nan(function, *pair, role) for pair in pairs])
+    alone = _one_by_one(function, a[rows], b[rows], role)
     if together.shape not in ((len(rows),), (len(rows), 1)):
         return False
     together, finite = together.ravel(), np.isfinite(alone)
@@ -80,13 +78,21 @@ def _takes_arrays(
     return bool(close.all() and (np.isfinite(together) == finite).all())
 
 
-def _raw_values(function: Binary, a: Array, b: Array, role: str) -> Iterator[Any]:
+def _raw_values(function: Binary, a: Array, b: Array, role: str) -> list[Any]:
     """A quick loop, which takes care only at the points that fail."""
-    for i, (point, number) in enumerate(zip(_points(a), b.tolist(), strict=True)):
-        try:
-            yield function(point, number)
-        except Exception:
-            yield _value_or_nan(function, a[i] if a.ndim > 1 else point, number, role)
+    values: list[Any] = []
+    remaining = map(function, _points(a), b.tolist())
+    while True:
+        with suppress(Exception):
+            values.extend(remaining)
+        if (i := len(values)) == len(b):
+            return values
+        values.append(_value_or_nan(function, a[i] if a.ndim > 1 else a.item(i), b.item(i), role))
+
+
+def _one_by_one(function: Binary, a: Array, b: Array, role: str) -> Array:
+    pairs = zip(_points(a), b.tolist(), strict=True)
+    return np.array([_value_or_nan(function, *pair, role) for pair in pairs])
 
 
 def _points(a: Array) -> list[Any]:
