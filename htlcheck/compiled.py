@@ -15,6 +15,7 @@ def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
 
     A compiled function may use the compiled functions and named tuples that its module imports
     by name. A constant from another module must come as an argument, or it would stay cached.
+    Pass it `np.intp(0)` or `np.True_`: Numba compiles a callee anew for each plain literal.
     """
 
     def decorate(function: Callable[..., Any]) -> Any:

@@ -78,7 +78,7 @@ def _build(moments: Array, x: Array, table: Array, h: float, polynomial: tuple[f
         for i in range(LEAF):
             offsets[i], powers[i], rows[i] = (x[start + i] - x[start]) / h, 1.0, start + i
         for k in range(terms):
-            add_rows(moments[node, k], table, rows, powers, LEAF)
+            add_rows(moments[node, k], table, rows, powers, np.intp(LEAF))
             for i in range(LEAF):
                 powers[i] *= offsets[i]
     level, width = 0, LEAF
@@ -139,18 +139,18 @@ def _query(
     closed = polynomial[0] > 0
     # An even polynomial is the same on both sides of the query, so its window needs no split.
     one_piece = kernel.inner % 2 == 0 and not leave_out
-    first = centre = last = 0
+    first = centre = last = np.intp(0)
     for j in range(len(queries)):
         q = queries[j]
         first = _first_beyond(x, first, q, -h, closed)
         last = _first_beyond(x, last, q, h, not closed)
         if leave_out:
-            centre = j
+            centre = np.intp(j)
         elif one_piece:
             centre = last
         else:
-            centre = _first_beyond(x, centre, q, 0.0, True)
-        n_points = n_rows = 0
+            centre = _first_beyond(x, centre, q, 0.0, np.True_)
+        n_points = n_rows = np.intp(0)
         for side in range(1 if one_piece else 2):
             start, stop = (first, centre) if side == 0 else (centre + leave_out, last)
             sign = 1.0 if side == 0 else -1.0
