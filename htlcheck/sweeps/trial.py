@@ -27,6 +27,10 @@ AVERAGING_POINTS = 1024
 #: The rows of each output, with its values as their "risk". A single output has no name.
 Curves = dict[str | None, list[Row]]
 
+# Once it has freed a block of nearly 32 MiB, glibc reuses smaller ones. Until then it gives each
+# fit's arrays back to the system, and page faults take a fifth of a replicate's time.
+np.empty(2**25 - 2**16, np.uint8)
+
 
 class Simulation(ABC):
     """Everything that decides a sweep's rows, and nothing else, so that they can be reused."""
