@@ -10,10 +10,9 @@ from itertools import pairwise, product
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import brentq, least_squares
+from scipy.optimize import brentq, leastsq
+from scipy.sparse import coo_array
 from scipy.special import stdtrit
-from statsmodels.regression.linear_model import WLS
-from statsmodels.stats.sandwich_covariance import cov_cluster
 
 from htlcheck.arrays import Array
 from htlcheck.errors import InputError
@@ -27,6 +26,7 @@ STARTING_EXPONENTS = (-0.3, -1.0)
 # of its exponent ends within the last of these distances.
 LEAST_EFFECT = 0.05
 REACHES = (0.03, 0.1, 0.3, 0.6, 1.0, 1.5)
+STOPS = {"ftol": 1e-8, "xtol": 1e-8, "gtol": 1e-8}
 
 
 @dataclass(frozen=True)
@@ -107,13 +107,15 @@ class _Plane:
     def fit(self, start: Array, fixed: int | None = None) -> Array:
         """Least squares, with the parameter at the place `fixed` held at its start."""
         free = np.eye(4)[:, np.arange(4) != fixed]
-        step = least_squares(
+        # `least_squares` runs the same routine, at several times the cost.
+        step, *_ = leastsq(
             lambda step: -self.residuals(start + free @ step),
             np.zeros(free.shape[1]),
-            lambda step: _jacobian(start + free @ step, self.x) @ free,
-            method="lm",
-            x_scale=1.0,
-        ).x
+            Dfun=lambda step: _jacobian(start + free @ step, self.x) @ free,
+            diag=np.ones(free.shape[1]),
+            full_output=True,
+            **STOPS,
+        )
         return start + free @ step
 
     def exponent(self, best: Array, term: int) -> Estimate:
@@ -130,9 +132,10 @@ class _Plane:
         @cache
         def rejection(shift: float) -> float:
             held = self.fit(best + shift * np.eye(4)[place], fixed=place)
-            jacobian = _jacobian(held, self.x)
-            pull = np.linalg.lstsq(jacobian, self.residuals(held))[0][place]
-            return abs(pull) - stdtrit(freedom, 0.975) * self._errors(jacobian)[place]
+            # To first order, a change in the log means moves the exponent by these weights.
+            weights = np.linalg.pinv(_jacobian(held, self.x))[place]
+            error = np.linalg.norm(self.pulls @ weights)
+            return abs(weights @ self.residuals(held)) - stdtrit(freedom, 0.975) * error
 
         def end(sign: int) -> float:
             for near, far in pairwise((0.0, *REACHES)):
@@ -144,13 +147,13 @@ class _Plane:
 
         return Estimate(value, (end(-1), end(1)))
 
-    def _errors(self, jacobian: Array) -> Array:
-        """To first order, noise moves the parameters as its regression on the Jacobian says."""
-        cells, places = self.cells, self.cells.places
-        noise = WLS(
-            cells.risks / cells.means[places] - 1, jacobian[places], 1 / cells.counts[places]
-        )
-        return np.sqrt(np.abs(cov_cluster(noise.fit(), self.runs).diagonal()))
+    @cached_property
+    def pulls(self) -> Array:
+        """Of each run on each log mean, with the usual correction of a clustered error."""
+        cells, places, count = self.cells, self.cells.places, self.runs.max() + 1
+        noise = (cells.risks / cells.means[places] - 1) / cells.counts[places]
+        correction = count / (count - 1) * (len(noise) - 1) / (len(noise) - 4)
+        return np.sqrt(correction) * coo_array((noise, (self.runs, places))).toarray()
 
 
 def _is_a_line(x: Array) -> bool:

@@ -13,34 +13,17 @@ ORDERS = {"upper": "O", "lower": r"\Omega", "both": r"\Theta"}
 
 def rate_record(rate_id: str, fit: RateFit, **context: Any) -> Rate:
     """`context` holds further fields of the record. Its warnings follow the fit's own."""
-    has_slope, net = fit.fitted.size > 0, context.pop("risk_name", "risk")
+    net = context.pop("risk_name", "risk")
     if fit.floor:
         net = f"{net} − {fit.floor:g}"
     if fit.log_power:
         net = f"({net}) / log factor" if fit.floor else f"{net} / log factor"
-    return Rate(
-        id=rate_id,
-        predicted=fit.predicted,
-        slope=fit.slope if has_slope else None,
-        ci=fit.ci if has_slope else None,
-        verdict=fit.verdict,
-        tolerance=fit.tolerance,
-        log_power=fit.log_power,
-        limit=fit.limit,
-        floor=fit.floor,
-        side=fit.side,
-        quantile=fit.quantile,
-        bound_ratio=fit.bound_ratio,
-        unseen_probability=fit.unseen_probability,
-        conclusion=fit.explanation,
-        curvature=fit.curvature if has_slope else None,
-        steepening=fit.steepening,
-        tail=fit.tail if has_slope else None,
-        warnings=[*fit.warnings, *context.pop("warnings", [])],
-        risk_name=net,
-        curve=curve_record(fit),
-        **context,
-    )
+    fields = {name: value for name, value in vars(fit).items() if name in Rate.model_fields}
+    fields["warnings"] = [*fit.warnings, *context.pop("warnings", [])]
+    if not fit.fitted.size:
+        fields.update(slope=None, ci=None, curvature=None, tail=None)
+    fields.update(conclusion=fit.explanation, risk_name=net, curve=curve_record(fit))
+    return Rate(id=rate_id, **fields, **context)
 
 
 def curve_record(fit: RateFit) -> Curve:

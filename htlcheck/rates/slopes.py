@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.special import stdtrit
 
-from htlcheck.arrays import Array
+from htlcheck.arrays import BLOCK_ENTRIES, Array
 from htlcheck.errors import InputError, require_finite
 from htlcheck.rates.replicates import HEAVY_WIDENING, Replicates
 from htlcheck.results import Estimate, Span
@@ -41,8 +41,10 @@ class LogMeans:
         def summed_over_runs(terms: Array) -> Array:
             if data.runs is None:
                 return np.diag(np.bincount(places, terms**2))
-            table = coo_array((terms, (rows, places))).tocsc()
-            return (table.T @ table).toarray()
+            table = coo_array((terms, (rows, places)))
+            if math.prod(table.shape) > BLOCK_ENTRIES:
+                return (table.T @ table).toarray()
+            return (dense := table.toarray()).T @ dense
 
         # Satterthwaite's rule: Welch's for independent entries, and runs − 1 for whole curves.
         unsteadiness = summed_over_runs(data.unsteadiness)
@@ -72,22 +74,22 @@ class LogMeans:
 
         Sizes weigh alike: weights from estimated variances would favour lucky low replicates.
         """
-        # It takes a second to import, which workers need not spend.
-        from statsmodels.regression.linear_model import OLS
-
         width = np.ptp(self.log_sizes)
         design = np.vander((self.log_sizes - self.log_sizes.mean()) / width, degree + 1)
-        fit = OLS(self.values, design, hasconst=True).fit()
-        unit, fitted = width**-degree, fit.fittedvalues
-        value = float(unit * fit.params[0])
+        inverse = np.linalg.pinv(design)
+        coefficients, unit = inverse @ self.values, width**-degree
+        value, fitted = float(unit * coefficients[0]), design @ coefficients
+        weights, freedom = unit * inverse[0], len(design) - degree - 1
         if not self.lone.any():
-            return estimate(value, *self.noise(unit * fit.model.pinv_wexog[0])), fitted
-        if fit.df_resid == 0:
+            return estimate(value, *self.noise(weights)), fitted
+        if freedom == 0:
             return Estimate(value, None), fitted
         # Without replicates, the scatter about the curve is the only measure of noise.
+        squares, leverages = (self.values - fitted) ** 2, np.sum(design * inverse.T, axis=1)
+        classical = weights @ weights * squares.sum() / freedom
         with np.errstate(divide="ignore", invalid="ignore"):
-            robust = np.nan_to_num(fit.HC3_se[0], posinf=0)
-        return estimate(value, (unit * max(fit.bse[0], robust)) ** 2, fit.df_resid), fitted
+            hc3 = np.nan_to_num(weights**2 @ (squares / (1 - leverages) ** 2), posinf=0)
+        return estimate(value, max(classical, hc3), freedom), fitted
 
     def each(self) -> list[Estimate]:
         freedom = 1 / self.unsteadiness.diagonal()
@@ -115,6 +117,11 @@ def estimate(value: float, variance: float, freedom: float, level: float = 0.95)
 def span(estimate: Estimate) -> Span:
     """The interval, or the value alone where there is none."""
     return estimate.ci or (estimate.value, estimate.value)
+
+
+def scaled(estimate: Estimate, factor: float) -> Estimate:
+    low, high = sorted(factor * end for end in span(estimate))
+    return Estimate(factor * estimate.value, estimate.ci and (low, high))
 
 
 def _estimates(values: Array, variances: Array, freedom: Array, unknown: Array) -> list[Estimate]:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from htlcheck.arrays import Array
-from htlcheck.rates.slopes import TINY, LogMeans, estimate, span
+from htlcheck.rates.slopes import TINY, LogMeans, estimate, scaled, span
 from htlcheck.results import Estimate
 
 TAIL_SHARE = 1 / 3
@@ -117,8 +117,7 @@ class Trend:
     @property
     def scattered_slope(self) -> Estimate:
         """With an interval that also allows for means that zigzag beyond their noise."""
-        x = self.curve.log_sizes
-        return self._measure(_slope_weights(x, len(x)), self.curve.values, 0.0, 0.95)
+        return self._slope_over(len(self.curve.values))
 
     @cached_property
     def curvature(self) -> Estimate:
@@ -141,7 +140,7 @@ class Trend:
         only_levels_off = (predicted or 0) < 0 <= min(self.slope.value, span(self.tail.slope)[1])
         return bends_down and not only_levels_off
 
-    @property
+    @cached_property
     def slope_of_log(self) -> float:
         """What one factor of the log adds to the slope over these sizes."""
         x = self.curve.log_sizes
@@ -158,10 +157,8 @@ class Trend:
         x = self.curve.log_sizes
         if not self.steepening(predicted, tolerance):
             return None
-        slopes = {
-            start: self._measure(_slope_weights(x, len(x) - start), self.curve.values, 0.0, 0.95)
-            for start in range(1, len(x) - max(self.tail.count - 1, 3) + 1, 1 + len(x) // 64)
-        }
+        tried = range(1, len(x) - max(self.tail.count - 1, 3) + 1, 1 + len(x) // 64)
+        slopes = {start: self._slope_over(len(x) - start) for start in tried}
         sure = [j for j, slope in slopes.items() if span(slope)[1] <= predicted + tolerance]
         likely = [j for j, slope in slopes.items() if slope.value <= predicted + tolerance / 2]
         if not (starts := sure or likely):
@@ -186,9 +183,7 @@ class Trend:
 
     def shown(self, estimate: Estimate) -> Estimate:
         """A slope against the size itself."""
-        if self.sign > 0:
-            return estimate
-        return Estimate(-estimate.value, estimate.ci and (-estimate.ci[1], -estimate.ci[0]))
+        return scaled(estimate, self.sign)
 
     def floor(self, predicted: float, tolerance: float) -> float | None:
         """The level that the risk nears, if a floor explains the curve and the rate does not.
@@ -209,10 +204,13 @@ class Trend:
         """The fewest last sizes that span this share of the range of log sizes, two at least."""
         x = self.curve.log_sizes
         count = max(2, 1 + int(np.sum(x > x[-1] - share * np.ptp(x) * (1 - 1e-3))))
-        weights, length = _slope_weights(x, count), float(x[-1] - x[-count])
-        slope = self._measure(weights, self.curve.values, WIGGLE, level)
-        strict = self._measure(weights, self.curve.values, 0.0, SURE_LEVEL)
-        return Stretch(count, length, slope, min(span(slope)[0], span(strict)[0]))
+        slope = self._slope_over(count, WIGGLE, level)
+        strict = self._slope_over(count, level=SURE_LEVEL)
+        return Stretch(count, float(x[-1] - x[-count]), slope, min(span(slope)[0], span(strict)[0]))
+
+    def _slope_over(self, count: int, wiggle: float = 0.0, level: float = 0.95) -> Estimate:
+        weights = _slope_weights(self.curve.log_sizes, count)
+        return self._measure(weights, self.curve.values, wiggle, level)
 
     def _prefers(self, first: Array, second: Array, wiggle: float, level: float) -> bool:
         """Whether the means are nearer the first curve, and too far its way for the second."""
@@ -262,9 +260,7 @@ def _slope_weights(x: Array, count: int) -> Array:
 
 
 def _curvature(curve: LogMeans) -> Estimate:
-    bend = curve.polynomial(2)[0]
-    scale = 2 * float(np.ptp(curve.log_sizes))
-    return Estimate(scale * bend.value, bend.ci and (scale * bend.ci[0], scale * bend.ci[1]))
+    return scaled(curve.polynomial(2)[0], 2 * float(np.ptp(curve.log_sizes)))
 
 
 def _sum_of_powers(

@@ -55,10 +55,7 @@ def judge(trend: Trend, stated: Exponent, heavy_tail: bool) -> Judgement:
         return "inconclusive", (
             f"{_slope_is(trend)}; a verdict needs a predicted exponent to compare it with."
         )
-    cases = (
-        _Case(faced, faced.sign * predicted, stated.tolerance, stated.log_power, heavy_tail)
-        for faced in map(trend.facing, stated.sides)
-    )
+    cases = (_Case(trend.facing(side), predicted, stated, heavy_tail) for side in stated.sides)
     judgement = graver(*(allowing(heavy_tail, c.trend.side, c.judgement()) for c in cases))
     if trend.limit.sign < 0 or predicted <= 0 or trend.curve.log_sizes[-1] > 0:
         return judgement
@@ -77,28 +74,17 @@ def _slope_is(trend: Trend) -> str:
     return f"The slope is {trend.shown(trend.slope).value:.3f}"
 
 
-@dataclass(frozen=True)
 class _Case:
-    trend: Trend
-    #: In the trend's own terms, where lower is better.
-    predicted: float
-    tolerance: float
-    log_power: float
-    heavy_tail: bool
+    """One side of a statement. Slopes are in the trend's own terms, where lower is better."""
 
-    @property
-    def worse(self) -> str:
-        """How a slope that breaks the bound compares with the prediction."""
-        return "shallower" if self.predicted < 0 else "steeper"
-
-    @property
-    def better(self) -> str:
-        return "steeper" if self.predicted < 0 else "shallower"
-
-    @property
-    def worst(self) -> float:
-        """The worst slope that still agrees with the prediction."""
-        return self.predicted + self.tolerance
+    def __init__(self, trend: Trend, predicted: float, stated: Exponent, heavy_tail: bool) -> None:
+        self.trend, self.predicted, self.heavy_tail = trend, trend.sign * predicted, heavy_tail
+        self.tolerance, self.log_power = stated.tolerance, stated.log_power
+        #: The worst slope that still agrees with the prediction.
+        self.worst = self.predicted + self.tolerance
+        #: How a slope that breaks the bound, and one that beats it, compare with the prediction.
+        self.worse = "shallower" if self.predicted < 0 else "steeper"
+        self.better = "steeper" if self.predicted < 0 else "shallower"
 
     @cached_property
     def _floor(self) -> float | None:
