@@ -59,8 +59,6 @@ class LocalExecutor:
         return 1 if self.in_this_process else self.workers + 1
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
-        if self.in_this_process:
-            return finished(function(*arguments))
         self._pool = self._pool or process_executor.ProcessPoolExecutor(
             self.workers, initializer=_follow_parent, initargs=(os.getpid(),), env=ONE_THREAD
         )

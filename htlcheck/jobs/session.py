@@ -1,8 +1,9 @@
 """An output folder in use: its store, the workers, and the report at the end."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from itertools import starmap
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -34,13 +35,11 @@ class Session:
         return self.write_report(results, rows)
 
     def write_report(self, results: dict[str, Any], rows: list[dict[str, Any]]) -> Outcome:
-        alone = LocalExecutor(1)
+        use_workers = len(results["rates"]) > FEW_FIGURES and not self.local.in_this_process
         try:
-            files = render(
-                results, rows, (self.local if len(results["rates"]) > FEW_FIGURES else alone).map
-            )
+            files = render(results, rows, self.local.map if use_workers else starmap)
         except WorkerDied:
-            files = render(results, rows, alone.map)
+            files = render(results, rows, starmap)
         with self.runner.store.exclusive():
             try:
                 publish(files, self.folder)
@@ -71,9 +70,7 @@ def open_session(
     executor: LocalExecutor | DaskExecutor = local if scheduler is None else DaskExecutor(scheduler)
     # What the user's code imports during this run is read again in the next.
     imported: dict[str, ModuleType] = {}
-    with ExitStack() as stack:
-        stack.callback(local.close)
-        stack.callback(executor.close)
+    with closing(local), closing(executor), ExitStack() as stack:
         stack.callback(forget, imported)
         stack.enter_context(noting_imports(imported))
         store = stack.enter_context(Store(folder, create))
