@@ -29,6 +29,12 @@ def cli(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def blank_figures(monkeypatch):
+    """For a test that looks at no figure. Drawing would take most of its time."""
+    monkeypatch.setattr("htlcheck.report.writer.draw", lambda *_: (b"", b""))
+
+
+@pytest.fixture
 def data():
     if not os.environ.get("HTLCHECK_DATA"):
         pytest.skip("the real data sets are absent; set HTLCHECK_DATA")

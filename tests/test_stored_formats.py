@@ -51,7 +51,7 @@ def test_results_without_their_store_replay_their_witness(written, tmp_path):
     assert h.replay("subgradient-monotone", out=tmp_path).verdict == "refuted"
 
 
-def test_a_store_keeps_its_rows_when_a_new_run_adds_to_it(written, tmp_path):
+def test_a_store_keeps_its_rows_when_a_new_run_adds_to_it(written, tmp_path, blank_figures):
     before = stored_rows(tmp_path)
     assert len(before) >= 9
     sweep = {"name": "n_ta", "sizes": [8, 16, 32], "replicates": 2}

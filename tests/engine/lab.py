@@ -7,9 +7,12 @@ import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, closing, contextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, chdir, closing, contextmanager, suppress
 
 import psutil
+
+import htlcheck
 
 ROWS = 24
 STUDY = """
@@ -19,7 +22,7 @@ estimator = { model = "mine.py:Gated", schedule.bandwidth = { exponent = -0.33 }
 sweeps = [{ name = "n_ta", sizes = [64, 256, 1024, 4096], replicates = 6, predicted = -0.1 }]
 """
 HELPER = "import math\ndef bend(a): return math.tanh(a)\n"
-# While the file named by GATE exists, replicates of size 1024 wait, so a test can strike mid-run.
+# While the gate, a file, exists, replicates of size 1024 wait, so a test can strike mid-run.
 CODE = """
 import os, pathlib, time
 import numpy as np, threadpoolctl
@@ -31,7 +34,7 @@ wave = lambda X: np.sin(5 * X[:, 0])
 class Gated(htlcheck.KernelSmoother):
     def fit(self, X, y):
         assert all(pool["num_threads"] == 1 for pool in threadpoolctl.threadpool_info())
-        gate = pathlib.Path(os.environ["GATE"])
+        gate = pathlib.Path(GATE)
         while len(y) == 1024 and gate.exists():
             gate.with_name(f"waiting-{os.getpid()}").touch()
             time.sleep(0.05)
@@ -42,11 +45,12 @@ class Gated(htlcheck.KernelSmoother):
 class Lab:
     def __init__(self, folder, stack):
         self.folder, self.stack, self.gate = folder, stack, folder / "gate"
-        for name, text in (("study.toml", STUDY), ("mine.py", CODE), ("helper.py", HELPER)):
+        code = f"GATE = {str(self.gate)!r}{CODE}"
+        for name, text in (("study.toml", STUDY), ("mine.py", code), ("helper.py", HELPER)):
             (folder / name).write_text(text)
 
     def spawn(self, *words, cwd=None, **options):
-        environment = {**os.environ, "GATE": str(self.gate), "OMP_NUM_THREADS": "2"}
+        environment = {**os.environ, "OMP_NUM_THREADS": "2"}
         process = subprocess.Popen(
             [sys.executable, "-m", *map(str, words)], cwd=cwd or self.folder, env=environment,
             text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, start_new_session=True,
@@ -59,14 +63,32 @@ class Lab:
     def start(self, *flags, **options):
         return self.spawn("htlcheck", "run", "study.toml", *flags, **options)
 
+    def run_here(self, **options):
+        """For a run that takes no blow itself. A new process spends seconds on its imports."""
+        with chdir(self.folder):
+            return htlcheck.run("study.toml", jobs=1, **options)
+
+    @contextmanager
+    def gated(self, action):
+        """Replicates wait at the gate until `action`, which runs meanwhile, has ended."""
+        self.gate.touch()
+        with ThreadPoolExecutor() as pool:
+            acting = pool.submit(action)
+            acting.add_done_callback(lambda _: self.gate.unlink())
+            yield
+            acting.result()
+
     def finish(self, process, status=0):
         output = process.communicate(timeout=240)[0]
         assert process.returncode == status and "Traceback" not in output, output
         return output
 
     def held_worker(self):
-        wait_until(lambda: any(self.folder.glob("waiting-*")) and self.stored() > 0)
-        return int(next(self.folder.glob("waiting-*")).name.split("-")[1])
+        wait_until(lambda: self.waiting() and self.stored() > 0)
+        return self.waiting()[0]
+
+    def waiting(self):
+        return [int(path.name.split("-")[1]) for path in self.folder.glob("waiting-*")]
 
     def stored(self):
         with closing(sqlite3.connect(self.folder / "reports/store.sqlite", timeout=60)) as database:

@@ -47,24 +47,24 @@ def cluster(tmp_path_factory):
 
 
 def test_a_cluster_that_loses_its_worker_gives_the_local_rows(cluster):
+    def replace_the_worker():
+        victim = lab.held_worker()
+        # From here on no process can read the user's files.
+        for name in ("mine.py", "helper.py"):
+            (lab.folder / name).unlink()
+        os.kill(victim, signal.SIGKILL)
+        cluster.add_worker()
+
     lab = cluster.lab
-    lab.finish(lab.start("--jobs", 1))
+    lab.run_here()
     local = lab.result()
     (lab.folder / "reports/store.sqlite").unlink()
-    lab.gate.touch()
-    run = lab.start("--scheduler", cluster.address)
-    victim = lab.held_worker()
-    # From here on no process can read the user's files.
-    for name in ("mine.py", "helper.py"):
-        (lab.folder / name).unlink()
-    os.kill(victim, signal.SIGKILL)
-    lab.gate.unlink()
-    cluster.add_worker()
-    lab.finish(run)
+    with lab.gated(replace_the_worker):
+        lab.run_here(scheduler=cluster.address)
     assert lab.result() == local
 
 
-def test_a_users_method_is_searched_on_a_cluster_as_it_is_here(cluster, tmp_path):
+def test_a_users_method_is_searched_on_a_cluster_as_it_is_here(cluster, tmp_path, blank_figures):
     (tmp_path / "mine.py").write_text(
         "def mean(source, target): return lambda X: source[1].mean() + target[1].mean()"
     )

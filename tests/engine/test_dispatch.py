@@ -73,14 +73,14 @@ def test_a_worker_with_another_installation_is_named_and_stores_nothing(
     assert transactions == []
 
 
-def ends_its_process(size, replicate):
-    if (size, replicate) == (8, 2):
-        os._exit(1)
-    return {"value": size}
-
-
 @pytest.mark.slow
 def test_a_replicate_that_ends_its_worker_fails_its_own_workload_alone(tmp_path):
+    # Defined here, so that the workers need not import this module and all that it imports.
+    def ends_its_process(size, replicate):
+        if (size, replicate) == (8, 2):
+            os._exit(1)
+        return {"value": size}
+
     cells = cells_of([4, 8, 16], 5)
     works = [Workload("bad", ends_its_process, cells), Workload("good", lambda n, r: {}, cells)]
     with open_session(tmp_path, jobs=2) as session:

@@ -5,6 +5,7 @@ import signal
 
 import pytest
 from lab import ROWS, has_ended, open_lab, wait_until
+from simulating import SIZES, collect
 
 pytestmark = [
     pytest.mark.slow,
@@ -21,7 +22,7 @@ def lab(tmp_path):
 @pytest.fixture(scope="module")
 def unbroken(tmp_path_factory):
     with open_lab(tmp_path_factory.mktemp("unbroken")) as lab:
-        lab.finish(lab.start("--jobs", 1))
+        lab.run_here()
         return lab.result()
 
 
@@ -40,26 +41,28 @@ def test_a_stopped_run_resumes_to_the_unbroken_result(lab, unbroken, blow):
     kept = lab.stored()
     lab.gate.unlink()
     assert 0 < kept < ROWS
-    assert f"{ROWS - kept} computed, {kept} reused" in lab.finish(lab.start("--jobs", 1))
+    resumed = lab.run_here()
+    assert (resumed.computed, resumed.reused) == (ROWS - kept, kept)
     assert lab.result() == unbroken
 
 
-def test_a_dead_worker_is_replaced(lab, unbroken):
-    lab.gate.touch()
-    run = lab.start("--jobs", 2)
-    os.kill(lab.held_worker(), signal.SIGKILL)
-    lab.gate.unlink()
-    lab.finish(run)
-    assert lab.result() == unbroken
+def test_a_dead_worker_is_replaced(tmp_path):
+    def killed_once(size, replicate):
+        if (size, replicate) == (16, 2) and not (tmp_path / "killed").exists():
+            (tmp_path / "killed").touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return {"value": [size, replicate]}
+
+    values, _ = collect(killed_once, tmp_path, jobs=2)
+    assert values == [[size, replicate] for size in SIZES for replicate in range(5)]
+    assert (tmp_path / "killed").exists()
 
 
 def test_two_runs_share_a_folder(lab, unbroken):
-    lab.gate.touch()
-    runs = [lab.start("--jobs", 1), lab.start("--jobs", 1)]
-    wait_until(lambda: len(list(lab.folder.glob("waiting-*"))) == 2)
-    lab.gate.unlink()
-    for run in runs:
-        lab.finish(run)
+    with lab.gated(lambda: wait_until(lambda: len(lab.waiting()) == 2)):
+        other = lab.start("--jobs", 1)
+        lab.run_here()
+    lab.finish(other)
     assert (lab.stored(), lab.result()) == (ROWS, unbroken)
 
 
@@ -71,5 +74,5 @@ def test_a_full_disk_loses_nothing(lab, unbroken):
 
     assert "disk full" in lab.finish(lab.start("--jobs", 1, preexec_fn=little_room), 2)
     assert lab.stored() > 0
-    lab.finish(lab.start("--jobs", 1))
+    assert lab.run_here().reused > 0
     assert lab.result() == unbroken

@@ -6,21 +6,36 @@ import pytest
 from simulating import CELLS, collect
 
 import htlcheck as h
+from htlcheck.engine.workload import Workload, cells_of
 from htlcheck.inputs.code import CodeLoader
+from htlcheck.jobs.session import open_session
 
 STUDY = 'sweeps = [{name = "a", simulate = "mine.py:f", sizes = [4, 8], judged = false}]'
 
 
-@pytest.mark.parametrize("jobs", [1, pytest.param(2, marks=pytest.mark.slow)])
-def test_each_study_imports_the_file_beside_it_during_a_call(tmp_path, jobs):
+def test_each_study_imports_the_file_beside_it_during_a_call(tmp_path, blank_figures):
     for k in (1, 2):
         (folder := tmp_path / f"study{k}").mkdir()
         (folder / "s.toml").write_text(f'name = "s{k}"\n{STUDY}')
         (folder / "mine.py").write_text("def f(n, rng):\n import beside\n return beside.K")
         (folder / "beside.py").write_text(f"K = {k}")
-    outcome = h.run(sorted(tmp_path.glob("*/s.toml")), out=tmp_path / "out", jobs=jobs)
+    outcome = h.run(sorted(tmp_path.glob("*/s.toml")), out=tmp_path / "out", jobs=1)
     assert {(row["id"], row["risk"]) for row in outcome.rows} == {("s1/a", 1), ("s2/a", 2)}
     assert h.replay("s2/a", size=4, out=tmp_path / "out") == {"risk": 2}
+
+
+@pytest.mark.slow
+def test_workers_import_the_file_beside_each_measure(tmp_path):
+    works = []
+    for k in (1, 2):
+        (folder := tmp_path / f"study{k}").mkdir()
+        (folder / "mine.py").write_text("def f(n, r):\n import beside\n return {'K': beside.K}")
+        (folder / "beside.py").write_text(f"K = {k}")
+        works.append(Workload(f"s{k}", CodeLoader(folder).load("mine.py:f"), cells_of([4, 8], 8)))
+    with open_session(tmp_path / "out", jobs=2) as session:
+        found = session.runner.collect(works)
+    assert [{row.values["K"] for row in rows} for rows in found] == [{1}, {2}]
+    assert session.runner.notes == []
 
 
 def test_an_edit_to_the_file_beside_changes_the_fingerprint(tmp_path):

@@ -22,8 +22,7 @@ def said(result):
     return " ".join(result.output.split())
 
 
-@pytest.mark.slow
-def test_run_and_floor_reach_the_fit_from_a_file_and_from_a_frame(cli, tmp_path):
+def test_run_and_floor_reach_the_fit_from_a_file_and_from_a_frame(cli, tmp_path, blank_figures):
     frame = curves()
     frame.to_csv("t.csv", index=False)
     command = ("rate", "t.csv", "--size", "n", "--risk", "error", "--predicted", -0.5)
@@ -40,8 +39,7 @@ def test_run_and_floor_reach_the_fit_from_a_file_and_from_a_frame(cli, tmp_path)
         assert rate["tail"]["value"] == pytest.approx(expected.tail.value)
 
 
-@pytest.mark.slow
-def test_the_limit_sets_the_direction_and_warnings_reach_the_console(cli, tmp_path):
+def test_the_limit_sets_the_direction_and_warnings_reach_the_console(cli, tmp_path, blank_figures):
     (tmp_path / "t.csv").write_text("h,e\n0.1,0.01\n0.01,0.0001\n0.001,0.000001\n")
     command = ("rate", "t.csv", "--size", "h", "--risk", "e", "--predicted")
     assert "--limit zero" in said(cli(*command, 3))
@@ -50,8 +48,7 @@ def test_the_limit_sets_the_direction_and_warnings_reach_the_console(cli, tmp_pa
     assert "did you mean 'zero'" in said(cli(*command, 2, "--limit", "zeros"))
 
 
-@pytest.mark.slow
-def test_merged_spellings_are_named_and_can_be_kept_apart(cli, tmp_path):
+def test_merged_spellings_are_named_and_can_be_kept_apart(cli, tmp_path, blank_figures):
     rows = [f"{rule},{n},{n**p}" for rule, p in (("k=M", -1), ("k=m", -2)) for n in (2, 4, 8)]
     (tmp_path / "t.csv").write_text("\n".join(["rule,n,e", *rows]))
     command = ("rate", "t.csv", "--size", "n", "--risk", "e", "--group", "rule")

@@ -110,8 +110,7 @@ def test_the_decimal_option_settles_ambiguity(tmp_path):
     assert [read(tmp_path, text, mark)["a"][0][0] for mark in ".,"] == [1000, 1]
 
 
-@pytest.mark.slow
-def test_the_command_gives_verdicts_and_spares_its_input(cli, tmp_path):
+def test_the_command_gives_verdicts_and_spares_its_input(cli, tmp_path, blank_figures):
     (tmp_path / "replicates.csv").write_text(CLEAN)
     command = ("rate", "replicates.csv", "--size", "n", "--risk", "mean error")
     assert [cli(*command, "--predicted", p).exit_code for p in (-0.5, -1)] == [0, 1]

@@ -9,6 +9,8 @@ from sklearn.model_selection import learning_curve
 
 from htlcheck import fit_rate
 from htlcheck.rates.records import described_curve, rate_record
+from htlcheck.rates.replicates import Replicates
+from htlcheck.rates.slopes import LogMeans
 
 N = 50 * 2.0 ** np.arange(7)
 X = np.log(N) - np.log(N).mean()
@@ -77,7 +79,9 @@ def test_repeating_a_runs_rows_adds_no_evidence():
 def test_coverage_with_dependent_runs(lengths):
     place, run = np.nonzero(np.arange(7)[:, None] < lengths)
     curves = (whole_curves(len(lengths), seed)[place, run] for seed in range(800))
-    low, high = np.transpose([fit_rate(N[place], risks, runs=run).ci for risks in curves])
+    # The slope's interval alone, without the rest of `fit_rate`.
+    fits = (LogMeans.of(Replicates.of(N[place], risks, run)).polynomial(1) for risks in curves)
+    low, high = np.transpose([slope.ci for slope, _ in fits])
     assert 0.93 <= np.mean((low <= -0.5) & (high >= -0.5)) <= 0.97
 
 
