@@ -7,8 +7,10 @@ import textwrap
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from itertools import cycle, pairwise
 from typing import Any
+from unittest.mock import patch
 
 import matplotlib.style
 import numpy as np
@@ -57,6 +59,8 @@ STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "htlcheck",
     "pdf.fonttype": 42,
+    # The layout measures text as this format does.
+    "savefig.format": "svg",
     "font.size": 9,
     "font.family": ["STIXGeneral", "DejaVu Sans"],
     "mathtext.fontset": "stix",
@@ -76,6 +80,8 @@ STYLE: Any = {
     "legend.labelspacing": 0.25,
     "legend.borderaxespad": 0,
 }
+#: Parsing a formula is slow, and Matplotlib forgets the results with each parser that it drops.
+_lasting_parser = cache(MathTextParser)
 
 
 def draw(panel: Panel, export: bool) -> tuple[bytes, bytes]:
@@ -88,7 +94,11 @@ def draw(panel: Panel, export: bool) -> tuple[bytes, bytes]:
 
 
 def _drawn(panel: Panel, export: bool) -> tuple[bytes, bytes]:
-    with matplotlib.style.context(STYLE, after_reset=True), warnings.catch_warnings():
+    with (
+        matplotlib.style.context(STYLE, after_reset=True),
+        patch("matplotlib.textpath.MathTextParser", _lasting_parser, create=True),
+        warnings.catch_warnings(),
+    ):
         # The browser draws the SVG's text with its own fonts.
         warnings.filterwarnings("ignore", message="Glyph .* missing")
         height = _height(panel)
@@ -233,8 +243,8 @@ def _boxes(panel: BoxPanel, axes: Axes) -> None:
             medianprops={"color": "black"},
             whiskerprops={"linewidth": 0.5},
         )
-        for patch, colour in zip(drawn["boxes"], cycle(COLOURS)):
-            patch.set_facecolor((colour, 0.5))
+        for body, colour in zip(drawn["boxes"], cycle(COLOURS)):
+            body.set_facecolor((colour, 0.5))
         names += [box.label for box in panel.boxes]
     axes.set_yticks(range(len(names)), [typeset(name, 30) for name in names])
     if panel.groups[1:]:
