@@ -6,6 +6,7 @@ import uuid
 from collections import deque
 from collections.abc import Generator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,6 +17,7 @@ from htlcheck.engine.fingerprint import Fingerprints, installation, is_users_cac
 from htlcheck.engine.worker import BATCH_SECONDS, Batch, CodeDiffers, pickled, run_batch
 from htlcheck.engine.workload import Cell, Row, Workload
 from htlcheck.errors import InputError, describe
+from htlcheck.inputs.code import sending_own_modules
 
 DIED = (
     "a worker died while it ran {}, from a crash or for want of memory. The later replicates "
@@ -69,6 +71,7 @@ class _Queue:
 class Dispatcher:
     def __init__(self, executor: LocalExecutor | DaskExecutor, fingerprints: Fingerprints) -> None:
         self._executor, self._fingerprints = executor, fingerprints
+        self._on_cluster = isinstance(executor, DaskExecutor)
         self._run = uuid.uuid4().hex
         self._emptied: set[Any] = set()
         #: The ids of the workloads that only this process can run, and why.
@@ -100,9 +103,7 @@ class Dispatcher:
                 tasks = {task for task, _ in running.values()}
                 lost = [cell for _, cells in running.values() for cell in cells]
                 # Dask has tried again by itself, but it blames all that the worker held.
-                is_final = len(tasks) == 1 and (
-                    suspects or isinstance(self._executor, DaskExecutor)
-                )
+                is_final = len(tasks) == 1 and (suspects or self._on_cluster)
                 while running:
                     future, held = running.popitem()
                     future.cancel()
@@ -147,17 +148,15 @@ class Dispatcher:
         for cache in caches - self._emptied:
             cache.cache_clear()
         self._emptied |= caches
-        with self._executor.pickling():
+        with sending_own_modules() if self._on_cluster else nullcontext():
             sent = cloudpickle.list_registry_pickle_by_value()
             modules = self._fingerprints.of_modules(workload.measure, sent)
             try:
                 measure = pickled(workload.measure)
             except Exception as error:
                 raise InputError(f"it cannot be sent to workers: {describe(error)}") from None
-        digest, homes = (
-            hashlib.sha256(measure).hexdigest(),
-            self._fingerprints.homes(workload.measure),
-        )
+        digest = hashlib.sha256(measure).hexdigest()
+        homes = self._fingerprints.homes(workload.measure)
         return Batch(self._run, installation(), digest, measure, modules, homes, workload.twice)
 
     def _result(self, future: Future[Any], task: _Task) -> tuple[list[Row], float]:
@@ -165,7 +164,7 @@ class Dispatcher:
             with self._executor.explained():
                 return future.result()
         except CodeDiffers as error:
-            if isinstance(self._executor, DaskExecutor):
+            if self._on_cluster:
                 raise InputError(
                     f"{task.workload.id}: {error}. Give the workers the same code, or restart them."
                 ) from None

@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Future
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import Any
 
 from joblib import cpu_count
@@ -16,7 +16,6 @@ from joblib.externals.loky import process_executor
 
 from htlcheck.arrays import available_memory
 from htlcheck.errors import InputError, describe, require_count
-from htlcheck.inputs.code import sending_own_modules
 
 #: What a worker of the main job grows to, with some room.
 WORKER_BYTES = 700_000_000
@@ -50,9 +49,6 @@ class LocalExecutor:
         self.in_this_process = self.workers == 1
         self._pool: Any = None
         self._unfinished: set[Future[Any]] = set()
-
-    def pickling(self) -> AbstractContextManager[None]:
-        return nullcontext()
 
     def capacity(self) -> int:
         """How many calls to have under way. A spare one keeps a worker from waiting."""
@@ -135,9 +131,6 @@ class DaskExecutor:
             self.close()
             raise
         self._pool = self._client.get_executor(pure=False)
-
-    def pickling(self) -> AbstractContextManager[None]:
-        return sending_own_modules()
 
     def capacity(self) -> int:
         before, self._workers = self._workers, len(self._client.nthreads())

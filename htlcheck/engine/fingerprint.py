@@ -8,7 +8,6 @@ with line numbers and with which objects happen to be shared.
 """
 
 import dis
-import functools
 import gc
 import hashlib
 import pkgutil
@@ -17,7 +16,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property, lru_cache, partial
 from importlib.metadata import version
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
@@ -150,9 +149,8 @@ class Fingerprints:
 
     def homes(self, subject: Any) -> tuple[Path, ...]:
         """The folders from which the user's code may import during a call."""
-        return tuple(
-            dict.fromkeys(home for each in self.reached(subject) for home in home_of(each))
-        )
+        homes = (home for each in self.reached(subject) for home in home_of(each))
+        return tuple(dict.fromkeys(homes))
 
     def of_member(self, module: str, name: str) -> str:
         if (module, name) not in self._of_members:
@@ -301,7 +299,7 @@ def _instance_parts(subject: Any) -> list[Any]:
         return []
     if isinstance(subject, property):
         return [subject.fget, subject.fset]
-    if isinstance(subject, functools.cached_property):
+    if isinstance(subject, cached_property):
         return [subject.func]
     if isinstance(subject, set | frozenset):
         return [frozenset(subject), vars(subject)]
@@ -328,7 +326,7 @@ def _is_library_wrapper(subject: Any) -> bool:
     return (
         module is not None
         and not is_users_module(module)
-        and not isinstance(subject, functools.partial)
+        and not isinstance(subject, partial)
         and not hasattr(subject, "__self__")
         and isinstance(getattr(subject, "__wrapped__", None), FunctionType)
     )
@@ -342,7 +340,7 @@ def _constants(holder: Any) -> dict[str, Any]:
     }
 
 
-@functools.lru_cache(maxsize=4096)
+@lru_cache(maxsize=4096)
 def _names_in(code: CodeType) -> tuple[list[str], list[str]]:
     """The globals that the code reads, and all that it may import, relative names included."""
     read, imported = [], []

@@ -1,6 +1,5 @@
 """A batch of cells: pickling its measure, and running it in whichever process it was sent to."""
 
-import functools
 import io
 import pickle
 import sys
@@ -82,10 +81,8 @@ class _Visit:
     def measure(self, batch: Batch) -> Measure | None:
         """The latest two are kept."""
         if batch.pickled_measure and batch.measure_digest not in self._measures:
-            latest = list(self._measures.items())[-1:]
-            self._measures = dict(
-                [*latest, (batch.measure_digest, _unpickled(batch.pickled_measure))]
-            )
+            self._measures = dict(list(self._measures.items())[-1:])
+            self._measures[batch.measure_digest] = _unpickled(batch.pickled_measure)
         return self._measures.get(batch.measure_digest)
 
 
@@ -162,9 +159,9 @@ def _thread_pools(modules: int) -> ThreadpoolController:
 
 def pickled(measure: Any) -> bytes:
     """So that its copy behaves as the original does."""
-    with io.BytesIO() as file:
-        _Pickler(file).dump(measure)
-        return file.getvalue()
+    file = io.BytesIO()
+    _Pickler(file).dump(measure)
+    return file.getvalue()
 
 
 class _Pickler(cloudpickle.Pickler):
@@ -228,7 +225,7 @@ def _module_travels_whole(module: ModuleType) -> bool:
 
 
 def _cached(function: Any, parameters: dict[str, Any]) -> Any:
-    return functools.lru_cache(**parameters)(function)
+    return lru_cache(**parameters)(function)
 
 
 def _same(module: ModuleType) -> ModuleType:

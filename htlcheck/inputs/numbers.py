@@ -51,32 +51,26 @@ def numeric_columns(
     if decimal is not None:
         marks = {require_choice("decimal mark", decimal, _SPELLINGS)}
     else:
-        fits = (readings(cells[i]) for i in columns for _, cells in rows)
-        marks = {mark for fit in fits if len(fit) == 1 for mark in fit}
+        every = (readings(cells[i]) for i in columns for _, cells in rows)
+        marks = {mark for fit in every if len(fit) == 1 for mark in fit}
 
     def value(line: int, cell: str, i: int) -> float:
         if cell.casefold() in missing:
             return np.nan
-        return _number(table, line, cell, i, marks, decimal)
+        fits = readings(cell)
+        if len(set(fits.values())) > 1 or decimal:
+            # With no sign either way, a point is a decimal point, unless semicolons hint at commas.
+            usual = {"."} if "." in cell and table.separator != ";" else set(_SPELLINGS)
+            fits = {mark: number for mark, number in fits.items() if mark in (marks or usual)}
+        numbers = set(fits.values())
+        if len(numbers) == 1 and np.isfinite(number := numbers.pop()):
+            return number
+        place = f"{table.place(line)}, column {table.header[i]!r}"
+        if len(numbers) > 1:
+            raise InputError(
+                f"{place}: {cell!r} is ambiguous. Name the decimal mark, with "
+                "--decimal . or --decimal ,"
+            )
+        raise InputError(f"{place}: {cell!r} is not a finite number")
 
     return {i: np.array([value(line, cells[i], i) for line, cells in rows]) for i in columns}
-
-
-def _number(
-    table: TextTable, line: int, cell: str, column: int, marks: set[str], decimal: str | None
-) -> float:
-    fits = readings(cell)
-    if len(set(fits.values())) > 1 or decimal:
-        # With no sign either way, a point is a decimal point, unless semicolons hint at commas.
-        usual = {"."} if "." in cell and table.separator != ";" else set(_SPELLINGS)
-        fits = {mark: value for mark, value in fits.items() if mark in (marks or usual)}
-    values = set(fits.values())
-    if len(values) == 1 and np.isfinite(value := values.pop()):
-        return value
-    place = f"{table.place(line)}, column {table.header[column]!r}"
-    if len(values) > 1:
-        raise InputError(
-            f"{place}: {cell!r} is ambiguous. Name the decimal mark, with "
-            "--decimal . or --decimal ,"
-        )
-    raise InputError(f"{place}: {cell!r} is not a finite number")

@@ -17,7 +17,7 @@ def catalogue() -> dict[str, dict[str, str]]:
     """
     return {
         "studies": {
-            name: load_study(name).title + " (runs by name)" * (name not in MAIN_JOB)
+            name: load_study(name).title + ("" if name in MAIN_JOB else " (runs by name)")
             for name in built_in_studies()
         },
         "claims": {claim.id: claim.statement for claim in LEDGER.values()},

@@ -92,16 +92,8 @@ def run_claims(
     claims : str, Claim or a list of them, optional
         Built-in claims by id, references of the form `file.py:name`, or objects. With none, the
         whole ledger.
-    out : str or Path, default "reports"
-        The folder for the report and the store.
-    quick : bool, default False
-        A short run with little evidence, for CI.
-    seed : int, default 0
-        Fixes all randomness.
-    jobs : int, optional
-        The number of local workers, by default one for each core.
-    progress : callable, optional
-        Called as `progress(done, total)` as work ends.
+    out, quick, seed, jobs, progress : optional
+        The report's folder, and how the work is run, as for `run`.
 
     Returns
     -------

@@ -115,7 +115,7 @@ class Replicates:
         shares = np.bincount(of_entries) / self.counts[keys % k]
         return Blocks(of_entries, keys // k, keys % k, shares)
 
-    @property
+    @cached_property
     def independent(self) -> Array:
         return np.bincount(self.blocks.places)
 
@@ -125,7 +125,7 @@ class Replicates:
         differs = np.abs(self.risks / self.scales[self.places] - np.sign(self.means)[self.places])
         return (self.independent == 1) | (np.bincount(self.places, differs > ROUNDING) == 0)
 
-    @property
+    @cached_property
     def is_binary(self) -> bool:
         return bool(np.isin(self.risks, (0, 1)).all() and not self.lone.all())
 

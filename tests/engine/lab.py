@@ -18,20 +18,21 @@ ROWS = 24
 STUDY = """
 transformation = "mine.py:G"
 problem = { source = "mine.py:wave", auxiliary = "mine.py:wave" }
-estimator = { model = "mine.py:Gated", schedule.bandwidth = { exponent = -0.33 } }
+estimator = { model = "mine.py:Gated", schedule.terms = { exponent = 0.33, integer = true } }
 sweeps = [{ name = "n_ta", sizes = [64, 256, 1024, 4096], replicates = 6, predicted = -0.1 }]
 """
-HELPER = "import math\ndef bend(a): return math.tanh(a)\n"
+HELPER = "import numpy\ndef bend(a): return numpy.tanh(a)\n"
 # While the gate, a file, exists, replicates of size 1024 wait, so a test can strike mid-run.
 CODE = """
 import os, pathlib, time
 import numpy as np, threadpoolctl
 import htlcheck, helper
+from htlcheck.sweeps.rivals import Regressogram
 
 G = htlcheck.Transformation(lambda a, b: helper.bend(a) + b)
 wave = lambda X: np.sin(5 * X[:, 0])
 
-class Gated(htlcheck.KernelSmoother):
+class Gated(Regressogram):
     def fit(self, X, y):
         assert all(pool["num_threads"] == 1 for pool in threadpoolctl.threadpool_info())
         gate = pathlib.Path(GATE)

@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 import time
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from functools import partial
 
 import pytest
@@ -14,7 +14,7 @@ from htlcheck import InputError
 from htlcheck.claims.ledger import LEDGER
 from htlcheck.engine import worker
 from htlcheck.engine.dispatch import Dispatcher
-from htlcheck.engine.executors import DaskExecutor, WorkerDied, finished
+from htlcheck.engine.executors import DaskExecutor, LocalExecutor, WorkerDied, finished
 from htlcheck.engine.fingerprint import Fingerprints, installation
 from htlcheck.engine.store import Store
 from htlcheck.engine.workload import Cell, Workload, cells_of, first_failure
@@ -91,10 +91,15 @@ def test_a_replicate_that_ends_its_worker_fails_its_own_workload_alone(tmp_path)
     assert first_failure(good) is None
 
 
+def test_workers_map_a_function_in_order():
+    with closing(LocalExecutor(2)) as executor:
+        assert executor.map(pow, [(2, k) for k in range(5)]) == [1, 2, 4, 8, 16]
+
+
 class Remote(DaskExecutor):
     """Runs batches here. Any with a cell of size 13 ends as Dask's do when it gives up."""
 
-    pickling = explained = nullcontext
+    explained = nullcontext
 
     def __init__(self):
         self.batches = []

@@ -27,7 +27,7 @@ def unbroken(tmp_path_factory):
 
 
 @pytest.mark.parametrize("blow", ["kill -9", "Ctrl-C"])
-def test_a_stopped_run_resumes_to_the_unbroken_result(lab, unbroken, blow):
+def test_a_stopped_run_resumes_to_the_unbroken_result(lab, unbroken, blow, cli):
     lab.gate.touch()
     run = lab.start("--jobs", 2, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     worker = lab.held_worker()
@@ -41,8 +41,8 @@ def test_a_stopped_run_resumes_to_the_unbroken_result(lab, unbroken, blow):
     kept = lab.stored()
     lab.gate.unlink()
     assert 0 < kept < ROWS
-    resumed = lab.run_here()
-    assert (resumed.computed, resumed.reused) == (ROWS - kept, kept)
+    resumed = cli("run", "study.toml", "--jobs", 1)
+    assert resumed.exit_code == 0 and f"{ROWS - kept} computed, {kept} reused" in resumed.output
     assert lab.result() == unbroken
 
 

@@ -53,7 +53,10 @@ def test_single_values_get_the_larger_of_the_classical_and_the_robust_interval(o
     assert set(fit.mean_cis + fit.local_slope_cis) == {None}
 
 
-def test_runs_get_the_jackknife_that_leaves_out_a_whole_run():
+@pytest.mark.parametrize("is_sparse", [False, True])
+def test_runs_get_the_jackknife_that_leaves_out_a_whole_run(monkeypatch, is_sparse):
+    if is_sparse:
+        monkeypatch.setattr("htlcheck.rates.slopes.BLOCK_ENTRIES", 0)
     risks = whole_curves(5)
     left_out = np.array([np.log(np.delete(risks, i, axis=1).mean(axis=1)) for i in range(5)])
     order = np.random.default_rng(0).permutation(35)
