@@ -94,32 +94,14 @@ def assert_rate(
 
     Parameters
     ----------
-    sizes : array-like of shape (m,)
-        Positive sizes, of which at least three differ.
-    risks : array-like of shape (m,) or (m, r)
-        One risk for each entry of `sizes`, or one column for each run.
+    sizes, risks : array-like
+        The measurements, as in `fit_rate`.
     predicted : float, optional
         The exponent p of the bound risk = O(size^p). This or `bound` is needed.
     expected : {"within_bound", "matches", "violated"}, default "within_bound"
         The verdict to demand. "matches" satisfies "within_bound" too.
-    tolerance : float, default 0.05
-        How far from `predicted` a slope still agrees with it.
-    log_power : float, default 0
-        The power of a known factor log n.
-    runs : array-like of shape (m,), optional
-        A label for each risk. Risks of one run may depend on each other.
-    limit : {"infinity", "zero"}, default "infinity"
-        Where the sizes go in the bound.
-    floor : float, default 0
-        A known irreducible error, which is subtracted first.
-    side : {"upper", "lower", "both"}, default "upper"
-        Whether the statement is O, Ω or Θ.
-    quantile : float, optional
-        Judge this quantile of each size's risks, in place of their mean.
-    bound : callable or array-like of shape (m,), optional
-        An explicit bound: a function of the size, or its value for each entry of `sizes`.
-    se, counts : array-like, optional
-        For risks that are means already: their standard errors, and the replicates behind each.
+    tolerance, log_power, runs, limit, floor, side, quantile, bound, se, counts : optional
+        As in `fit_rate`.
 
     Returns
     -------

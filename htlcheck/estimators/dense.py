@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import eigh, lapack
 
-from htlcheck.arrays import Array, require_memory
+from htlcheck.arrays import Array, in_blocks, require_memory
 from htlcheck.errors import InputError
 from htlcheck.estimators.ridge_kernels import KERNELS, RidgeKernel, kernel_matrix
 from htlcheck.estimators.validation import Sample
@@ -25,12 +25,11 @@ class KernelExpansion:
     kernel: RidgeKernel
     gamma: float
 
-    @property
-    def entries_per_query(self) -> int:
-        return len(self.X) + self.coefficients.shape[1]
-
     def __call__(self, queries: Array) -> Array:
-        return kernel_matrix(self.kernel, self.gamma, queries, self.X) @ self.coefficients
+        def block(rows: Array) -> Array:
+            return kernel_matrix(self.kernel, self.gamma, rows, self.X) @ self.coefficients
+
+        return in_blocks(block, queries, sum(self.coefficients.shape))
 
 
 def require_dense_memory(n: int, matrices: int) -> None:

@@ -259,8 +259,8 @@ class EMTLeClassifier(ClassifierMixin, KeepsSources):
             own = self._expansion(np.asarray(rows, dtype=float) - self._origin) + self._intercept
             return own + self._source_scores(rows) @ self._transfer
 
-        queries = query_data(self, X)
-        return in_blocks(block, X if is_frame(X) else queries, self._expansion.entries_per_query)
+        queries, entries = query_data(self, X), len(self._expansion.X) + len(self.classes_)
+        return in_blocks(block, X if is_frame(X) else queries, entries)
 
     def _match_classes(self) -> Array:
         """Pair the sources' columns with the target's classes; returns each pair's class."""

@@ -38,10 +38,6 @@ class MarkovSolution:
         if brownian and zeros < len(self.x):
             self.dual_sum += self.fitted[zeros] / self.x[zeros]
 
-    @property
-    def entries_per_query(self) -> int:
-        return 16 + self.fitted.shape[1]
-
     def __call__(self, queries: Array) -> Array:
         q = queries[:, 0].copy()
         right = np.searchsorted(self.x, q, side="right")

@@ -58,10 +58,6 @@ class MaternSolution:
             self.x, sample.Y, rows, weights, ridge, self.rate, self.taylor, self.states, back_gains
         )
 
-    @property
-    def entries_per_query(self) -> int:
-        return 16 + self.states.shape[1]
-
     def __call__(self, queries: Array) -> Array:
         q = queries[:, 0].copy()
         right = np.searchsorted(self.x, q, side="right")

@@ -45,7 +45,7 @@ class _Ridge(MultiOutputMixin, RegressorMixin, BaseEstimator):
             The predictions, with columns if the labels had them.
         """
         queries = query_data(self, X)
-        predictions = in_blocks(self._solution, queries, self._solution.entries_per_query)
+        predictions = in_blocks(self._solution, queries, 16 + np.size(self.intercept_))
         predictions += self.intercept_
         return predictions.reshape(len(queries), *np.shape(self.intercept_))
 

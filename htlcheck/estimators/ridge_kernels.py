@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Protocol
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -15,15 +14,8 @@ from htlcheck.estimators.matern import MaternSolution, matern_from_distances
 from htlcheck.estimators.validation import Sample
 
 RidgeKernel = str | Callable[[Array, Array], Array]
-
-
-class Solution(Protocol):
-    """A fitted function, from (m, d) queries to (m, k) values."""
-
-    @property
-    def entries_per_query(self) -> int: ...
-
-    def __call__(self, queries: Array) -> Array: ...
+#: A fitted function, from (m, d) queries to (m, k) values.
+Solution = Callable[[Array], Array]
 
 
 @dataclass(frozen=True)

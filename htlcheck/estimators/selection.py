@@ -149,8 +149,8 @@ class TransferSelector(TwoStageRegressor):
             "every candidate is undefined on these data. " + " ".join(self.skipped_.values())
         )
 
-    def _predict(self, queries: Any) -> Array:
-        return self.best_estimator_.predict(queries)
+    def _predict_block(self, X: Any) -> Array:
+        return self.best_estimator_.predict(X)
 
     def _candidates(self) -> list[Transformation]:
         if self.transformations is None:

@@ -73,9 +73,10 @@ class TwoStageRegressor(RegressorMixin, KeepsSources):
         """
         check_is_fitted(self)
         skip = is_frame(X) or is_clean(X, 2)
-        return self._predict(validate_data(self, X, reset=False, skip_check_array=skip, **INPUTS))
+        queries = validate_data(self, X, reset=False, skip_check_array=skip, **INPUTS)
+        return in_blocks(self._predict_block, queries, 16)
 
-    def _predict(self, queries: Any) -> Array:
+    def _predict_block(self, X: Any) -> Array:
         raise NotImplementedError
 
     def _training_data(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Array, Array | None]:
@@ -268,9 +269,6 @@ class TransferRegressor(TwoStageRegressor):
             return require_transformation(self.transformation)
         count = len(each_source(self.source))
         return Offset() if count == 1 else Offset([1 / count] * count)
-
-    def _predict(self, queries: Any) -> Array:
-        return in_blocks(self._predict_block, queries, 16)
 
     def _predict_block(self, X: Any) -> Array:
         G = self.transformation_

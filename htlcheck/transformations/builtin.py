@@ -25,19 +25,8 @@ from htlcheck.transformations.ranges import DEFAULT_RANGE, Range, Ranges, is_lis
 
 MAX_COVER = 100_001
 LOGIT_MARGIN = 1e-12
-#: By their names in study files.
-BUILT_IN: dict[str, type[Transformation]] = {}
 
-Family = TypeVar("Family", bound=type[Transformation])
 Method = TypeVar("Method", bound=Callable[..., Any])
-
-
-def _built_in(name: str) -> Callable[[Family], Family]:
-    def register(family: Family) -> Family:
-        BUILT_IN[name] = family
-        return family
-
-    return register
 
 
 def _override(method: Method) -> Method:
@@ -48,6 +37,9 @@ def _override(method: Method) -> Method:
 
 class _ClosedForm(Transformation):
     """A formula `_g` and its inverse `_g_inverse`, for arrays that are not yet broadcast."""
+
+    _g: Callable[[Array, Array], Array]
+    _g_inverse: Callable[[Array, Array], Array]
 
     def __init__(self, name: str, a_range: Ranges | None, b_range: Range | None) -> None:
         super().__init__(self._g, self._g_inverse, a_range=a_range, b_range=b_range, name=name)
@@ -62,12 +54,6 @@ class _ClosedForm(Transformation):
             return super()._call(function, role, a, b)
         with np.errstate(all="ignore"):
             return function(*self._arguments(a, b))
-
-    def _g(self, a: Array, b: Array) -> Array:
-        raise NotImplementedError
-
-    def _g_inverse(self, a: Array, c: Array) -> Array:
-        raise NotImplementedError
 
     @_override
     def require_defined(self, a: Array) -> None:
@@ -128,7 +114,6 @@ class _WithAlpha(_ClosedForm):
         raise NotImplementedError
 
 
-@_built_in("offset")
 class Offset(_WithAlpha):
     """G(a, b) = αa + b.
 
@@ -181,7 +166,6 @@ class Offset(_WithAlpha):
         return [DEFAULT_RANGE if declared is None else declared] * len(self.alpha)
 
 
-@_built_in("non-transfer")
 class NonTransfer(_ClosedForm):
     """G(a, b) = b: the sources are ignored, however many there are.
 
@@ -205,8 +189,7 @@ class NonTransfer(_ClosedForm):
     def _g(self, a: Array, b: Array) -> Array:
         return self._broadcast(a, b)[1].copy()
 
-    def _g_inverse(self, a: Array, c: Array) -> Array:
-        return self._broadcast(a, c)[1].copy()
+    _g_inverse = _g
 
     def _expected_a_shape(self) -> tuple[int, ...]:
         return self.a_shape
@@ -236,7 +219,6 @@ class _Multiplicative(_WithAlpha):
         return super()._nearer_end(a, c)
 
 
-@_built_in("scale")
 class Scale(_Multiplicative):
     """G(a, b) = (a + α)b, which needs a + α to stay away from zero.
 
@@ -244,10 +226,8 @@ class Scale(_Multiplicative):
     ----------
     alpha : float, default=0.0
         The shift α of the source's values.
-    a_range : (float, float), default=None
-        Where the checks try a, by default (0.5 − α, 2 − α).
-    b_range : (float, float), default=None
-        Where the checks try b, by default (-1, 1).
+    a_range, b_range : (float, float), optional
+        Where the checks try a and b, by default (0.5 − α, 2 − α) and (-1, 1).
     """
 
     linear_in_b = True
@@ -264,7 +244,6 @@ class Scale(_Multiplicative):
         return c / (a + self.alpha)
 
 
-@_built_in("exp-scale")
 class ExpScale(_Multiplicative):
     """G(a, b) = (a + α)·exp(b): a scale factor that is known to be positive.
 
@@ -290,16 +269,13 @@ class ExpScale(_Multiplicative):
         return np.log(c / (a + self.alpha))
 
 
-@_built_in("sqrt-offset")
 class SqrtOffset(_ClosedForm):
     """G(a, b) = a + √b, whose plain inverse (c − a)² is biased by exactly the noise variance.
 
     Parameters
     ----------
-    a_range : (float, float), default=None
-        Where the checks try a, by default (-1, 1).
-    b_range : (float, float), default=(0.25, 9)
-        Where the checks try b.
+    a_range, b_range : (float, float), optional
+        Where the checks try a and b, by default (-1, 1) and (0.25, 9).
     """
 
     def __init__(self, *, a_range: Range | None = None, b_range: Range = (0.25, 9.0)) -> None:
@@ -312,16 +288,13 @@ class SqrtOffset(_ClosedForm):
         return (c - a) ** 2
 
 
-@_built_in("log-offset")
 class LogOffset(_ClosedForm):
     """G(a, b) = a + log b: a scale factor, for labels that are logarithms.
 
     Parameters
     ----------
-    a_range : (float, float), default=None
-        Where the checks try a, by default (-1, 1).
-    b_range : (float, float), default=(0.25, 4)
-        Where the checks try b.
+    a_range, b_range : (float, float), optional
+        Where the checks try a and b, by default (-1, 1) and (0.25, 4).
     """
 
     def __init__(self, *, a_range: Range | None = None, b_range: Range = (0.25, 4.0)) -> None:
@@ -334,7 +307,6 @@ class LogOffset(_ClosedForm):
         return np.exp(c - a)
 
 
-@_built_in("logit-offset")
 class LogitOffset(_ClosedForm):
     """G(a, b) = sigmoid(logit(a) + b): an offset of the log-odds, for probabilities.
 
@@ -395,6 +367,18 @@ class LogitOffset(_ClosedForm):
 
 def _log_odds(probability: ArrayLike) -> Array:
     return logit(np.clip(probability, LOGIT_MARGIN, 1 - LOGIT_MARGIN))
+
+
+#: By their names in study files.
+BUILT_IN: dict[str, type[Transformation]] = {
+    "offset": Offset,
+    "non-transfer": NonTransfer,
+    "scale": Scale,
+    "exp-scale": ExpScale,
+    "sqrt-offset": SqrtOffset,
+    "log-offset": LogOffset,
+    "logit-offset": LogitOffset,
+}
 
 
 def make_built_in(kind: Any, **options: Any) -> Transformation:

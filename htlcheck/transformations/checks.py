@@ -12,9 +12,9 @@ from htlcheck.arrays import Array
 from htlcheck.errors import require_choice, require_count, require_positive
 from htlcheck.inputs.code import describe_with_line
 from htlcheck.transformations.base import Transformation, a_grid, require_transformation, show
-from htlcheck.transformations.domain import Domain, Witness
+from htlcheck.transformations.domain import Constants, Domain, Fault, Points, Witness
 from htlcheck.transformations.elementwise import Binary
-from htlcheck.transformations.lipschitz import Break, describe_break, steepest_slope
+from htlcheck.transformations.lipschitz import steepest_slope
 
 #: The relative error allowed in an inverse, beyond what conditioning explains.
 INVERSE_TOLERANCE = 1e-10
@@ -31,6 +31,9 @@ NOISES = {
 RESIDUAL_SHARE = 0.1
 BIAS_ROUNDING = 1e-9
 
+#: A check says what it found and estimated, unless it raises a `Fault`.
+Passed = tuple[str, Constants]
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -40,7 +43,7 @@ class Finding:
     assumption: str
     passed: bool
     detail: str
-    constants: dict[str, float] = field(default_factory=dict)
+    constants: Constants = field(default_factory=dict)
     witness: Witness | None = None
 
     def __str__(self) -> str:
@@ -74,45 +77,40 @@ class TransformationReport:
         return "\n".join([self.name, *map(str, self.checks)])
 
 
-def _finite(domain: Domain) -> Finding:
-    G, name, assumption = domain.G, "finite", "Assumption 1"
-    if point := domain.smallest_failure(lambda a, b: ~np.isfinite(G.forward(a, b))):
-        a, b = point
-        detail = f"G({show(a, 12)}, {b:.12g}) is {G.forward(a, b)}."
-        return Finding(name, assumption, False, detail, witness={"a": a.tolist(), "b": b})
-    largest = float(np.abs(domain.values).max())
-    detail = f"G is finite at all {len(domain.values):,} points tried, and at most {largest:.4g}."
-    return Finding(name, assumption, True, detail, {"max_abs_G": largest})
+def _finite(domain: Domain) -> Passed:
+    if at := domain.smallest_failure(lambda at: ~np.isfinite(at.values)):
+        raise Fault(f"G({show(at.a, 12)}, {at.b:.12g}) is {at.values}.", {"a": at.a, "b": at.b})
+    count, largest = len(domain.points.b), float(np.abs(domain.points.values).max())
+    detail = f"G is finite at all {count:,} points tried, and at most {largest:.4g}."
+    return detail, {"max_abs_G": largest}
 
 
-def _invertible(domain: Domain) -> Finding:
-    G, name, assumption = domain.G, "invertible", "Assumption 1"
+def _invertible(domain: Domain) -> Passed:
+    G = domain.G
     if (a := _where_flat_in_b(domain)) is not None:
         low, high = G.b_range
-        detail = (
-            f"At a = {show(np.round(a, 9), 9)}, G takes the same value at b "
-            f"= {low:g} and b = {high:g}."
+        raise Fault(
+            f"At a = {show(np.round(a, 9), 9)}, G takes the same value at b = {low:g} and "
+            f"b = {high:g}.",
+            {"a": a, "b": low, "next_b": high},
         )
-        witness = {"a": a.tolist(), "b": low, "next_b": high}
-        return Finding(name, assumption, False, detail, witness=witness)
     for lines in domain.lines(G.n_sources):
         a, b = domain.arguments(lines.anchors.T)[0], lines.along
         values = G.forward(a[:, None], b)
         backwards = np.diff(values) * np.sign(values[:, -1:] - values[:, :1]) <= 0
         if backwards.any():
             line, i = np.argwhere(backwards)[0]
-            witness = {"a": a[line].tolist(), "b": float(b[i]), "next_b": float(b[i + 1])}
-            detail = (
+            raise Fault(
                 f"At a = {show(a[line])}, G is flat or turns back between b = {b[i]:.6g} "
-                f"and {b[i + 1]:.6g}, so two values of b give one label."
+                f"and {b[i + 1]:.6g}, so two values of b give one label.",
+                {"a": a[line], "b": b[i], "next_b": b[i + 1]},
             )
-            return Finding(name, assumption, False, detail, witness=witness)
-    return Finding(name, assumption, True, "G is strictly monotone in b on every line tried.")
+    return "G is strictly monotone in b on every line tried.", {}
 
 
 def _where_flat_in_b(domain: Domain) -> Array | None:
     """An a at which G's rise over b_range crosses or touches zero, sought one source at a time."""
-    G, scatter = domain.G, domain.points[0]
+    G, scatter = domain.G, domain.points.a
 
     def rise_at(a: Array) -> Array:
         return np.abs(G.forward(a, G.b_range[1]) - G.forward(a, G.b_range[0]))
@@ -134,72 +132,50 @@ def _where_flat_in_b(domain: Domain) -> Array | None:
     return None
 
 
-def _sensitivities(domain: Domain, a: Array, b: Array) -> tuple[Array, Array]:
-    """Σ|a_j ∂G/∂a_j|, which scales the effect of rounding a, and |∂G/∂b|."""
-    slopes = np.abs(domain.gradient(a, b))
-    return np.sum(slopes[:-1] * np.abs(a.T), axis=0), slopes[-1]
+def _undoes_forward(domain: Domain) -> Passed:
+    def fails(at: Points) -> Array:
+        conditioning = (at.size + domain.typical_size) / at.slopes[-1]
+        allowed = INVERSE_TOLERANCE * np.abs(at.G.b_range).max() + ROUNDING * conditioning
+        error = np.abs(at.recovered - at.b)
+        return np.isfinite(at.values) & (~np.isfinite(error) | (error > allowed))
+
+    if at := domain.smallest_failure(fails):
+        raise Fault(
+            f"At a = {show(at.a, 12)}, b = {at.b:.12g}, the inverse of G(a, b) is "
+            f"{at.recovered:.12g}, not b.",
+            {"a": at.a, "b": at.b},
+        )
+    return "G⁻¹(G(a, b)) = b at every point tried.", {}
 
 
-def _undoes_forward(domain: Domain) -> Finding:
+def _undoes_inverse(domain: Domain) -> Passed:
     G = domain.G
 
-    def fails(a: Array, b: Array) -> Array:
-        c, (from_a, slope_b) = G.forward(a, b), _sensitivities(domain, a, b)
-        conditioning = (np.abs(c) + from_a + domain.typical_size) / slope_b
-        allowed = INVERSE_TOLERANCE * np.abs(G.b_range).max() + ROUNDING * conditioning
-        error = np.abs(G.inverse_or_nan(a, c) - b)
-        return np.isfinite(c) & (~np.isfinite(error) | (error > allowed))
+    def fails(at: Points) -> Array:
+        terms = at.size + at.slopes[-1] * np.abs(G.b_range).max() + domain.typical_size
+        error = np.abs(G.forward(at.a, np.clip(at.recovered, *G.b_range)) - at.values)
+        return np.isfinite(at.values) & (~np.isfinite(error) | (error > INVERSE_TOLERANCE * terms))
 
-    name, assumption = "inverse-of-forward", "Assumption 1"
-    if point := domain.smallest_failure(fails):
-        a, b = point
-        found = float(G.inverse_or_nan(a, G.forward(a, b)))
-        detail = (
-            f"At a = {show(a, 12)}, b = {b:.12g}, the inverse of G(a, b) is {found:.12g}, not b."
-        )
-        return Finding(name, assumption, False, detail, witness={"a": a.tolist(), "b": b})
-    return Finding(name, assumption, True, "G⁻¹(G(a, b)) = b at every point tried.")
-
-
-def _undoes_inverse(domain: Domain) -> Finding:
-    G = domain.G
-
-    def fails(a: Array, b: Array) -> Array:
-        c, (from_a, slope_b) = G.forward(a, b), _sensitivities(domain, a, b)
-        terms = np.abs(c) + from_a + slope_b * np.abs(G.b_range).max()
-        error = np.abs(G.forward(a, np.clip(G.inverse_or_nan(a, c), *G.b_range)) - c)
-        return np.isfinite(c) & (
-            ~np.isfinite(error) | (error > INVERSE_TOLERANCE * (terms + domain.typical_size))
-        )
-
-    name, assumption = "forward-of-inverse", "Assumption 1"
-    if point := domain.smallest_failure(fails):
-        a, c = point[0], float(G.forward(*point))
-        found = float(G.forward(a, G.inverse_or_nan(a, c)))
+    if at := domain.smallest_failure(fails):
+        a, c, found = at.a, at.values, G.forward(at.a, at.recovered)
         detail = f"At a = {show(a, 12)}, c = {c:.12g}, G of the inverse is {found:.12g}, not c."
-        return Finding(name, assumption, False, detail, witness={"a": a.tolist(), "c": c})
-    return Finding(name, assumption, True, "G(a, G⁻¹(c)) = c at every point tried.")
+        raise Fault(detail, {"a": a, "c": c})
+    return "G(a, G⁻¹(c)) = c at every point tried.", {}
 
 
-def _lipschitz_of_g(domain: Domain) -> Finding:
-    G, name, assumption = domain.G, "lipschitz-G", "Assumption 1"
-    constant = float(np.nanmax(np.hypot.reduce(domain.gradient(*domain.points)), initial=0.0))
-    for axis in reversed(range(G.n_sources + 1)):
+def _lipschitz_of_g(domain: Domain) -> Passed:
+    constant = float(np.nanmax(np.hypot.reduce(domain.points.slopes), initial=0.0))
+    for axis in reversed(range(domain.G.n_sources + 1)):
         for lines in domain.lines(axis):
-            slope = steepest_slope(domain, G.forward, lines)
-            if isinstance(slope, Break):
-                detail, witness = describe_break(domain, "G", "b", lines, slope)
-                return Finding(name, assumption, False, detail, witness=witness)
-            constant = max(constant, slope)
+            constant = max(constant, steepest_slope(domain, domain.G.forward, lines, "G", "b"))
     detail = f"G is Lipschitz in the Euclidean norm, with an estimated constant of {constant:.4g}."
-    return Finding(name, assumption, True, detail, {"L_G": constant})
+    return detail, {"L_G": constant}
 
 
-def _lipschitz_of_h(domain: Domain) -> Finding:
-    G, name, assumption = domain.G, "lipschitz-H", "Assumptions 2 and 3"
-    values = domain.values[np.isfinite(domain.values)]
+def _lipschitz_of_h(domain: Domain) -> Passed:
+    G, values = domain.G, domain.points.values[np.isfinite(domain.points.values)]
     if values.size == 0 or np.ptp(values) == 0:
-        return Finding(name, assumption, False, "G takes no range of finite values to invert.")
+        raise Fault("G takes no range of finite values to invert.", {})
     # A linear G has an inverse at every label; another only at those that its b_range reaches.
     everywhere = G.linear_in_b
 
@@ -212,11 +188,7 @@ def _lipschitz_of_h(domain: Domain) -> Finding:
     slopes, bound = np.zeros(G.n_sources), 0.0
     for axis in range(G.n_sources):
         for lines in domain.lines(axis, (values.min(), values.max()), points=2**14):
-            slope = steepest_slope(domain, H, lines)
-            if isinstance(slope, Break):
-                detail, witness = describe_break(domain, "H", "y", lines, slope)
-                return Finding(name, assumption, False, detail, witness=witness)
-            slopes[axis] = max(slopes[axis], slope)
+            slopes[axis] = max(slopes[axis], steepest_slope(domain, H, lines, "H", "y"))
             grid = lines.coordinates(np.arange(len(lines.anchors))[:, None], lines.along[::8])
             bound = max(bound, float(np.abs(H(*domain.arguments(grid))).max()))
     constant = math.hypot(*slopes)
@@ -224,25 +196,23 @@ def _lipschitz_of_h(domain: Domain) -> Finding:
         f"H is bounded by {bound:.4g}, and Lipschitz in a with an estimated "
         f"constant of {constant:.4g}."
     )
-    return Finding(name, assumption, True, detail, {"L_H": constant, "B": bound})
+    return detail, {"L_H": constant, "B": bound}
 
 
-def _linearity(domain: Domain) -> Finding:
-    G, (a, b) = domain.G, domain.points
+def _linearity(domain: Domain) -> Passed:
+    G, a, b, values = domain.G, domain.points.a, domain.points.b, domain.points.values
     low, high = G.b_range
     share = (b - low) / (high - low)
     chord = G.forward(a, low) * (1 - share) + G.forward(a, high) * share
-    departure = float(np.nan_to_num(np.abs(domain.values - chord)).max())
-    linear = bool(departure <= 10 * ROUNDING * np.nanmax(np.abs(domain.values), initial=0.0))
+    departure = float(np.nan_to_num(np.abs(values - chord)).max())
+    linear = bool(departure <= 10 * ROUNDING * np.nanmax(np.abs(values), initial=0.0))
     detail = (
         "G is linear in b, so its inverse gives unbiased labels."
         if linear
         else f"G is not linear in b: it departs from its chord by up to {departure:.3g}. That "
         "is allowed, but its plain inverse is biased under noise."
     )
-    return Finding(
-        "linearity", "Remark 2", True, detail, {"linear": linear, "departure": departure}
-    )
+    return detail, {"linear": linear, "departure": departure}
 
 
 def _inner_grid(G: Transformation) -> tuple[Array, Array]:
@@ -258,23 +228,17 @@ def _safe_noise_sd(G: Transformation) -> float:
     return float(room / 2 / 3**0.5)
 
 
-def _label_bias(domain: Domain) -> Finding:
+def _label_bias(domain: Domain) -> Passed:
     """The bias of the labels H(a, G(a, b) + noise), by quadrature over the noise."""
-    G, name, assumption = domain.G, "bias", "§3.1 and Remark 2"
-    sd = domain.noise_sd or _safe_noise_sd(G)
+    G, sd = domain.G, domain.noise_sd or _safe_noise_sd(domain.G)
     if not 0 < sd < np.inf:
-        return Finding(name, assumption, False, "G is flat or not finite, so labels mean nothing.")
+        raise Fault("G is flat or not finite, so labels mean nothing.", {})
     if G.unbiased is None:
-        bias = _bias(G, G.inverse_or_nan, "uniform", sd)
-        largest = float(np.nanmax(np.abs(bias), initial=0.0))
-        advice = (
-            "" if G.linear_in_b else " Give G an `unbiased` function, or use labels='second-order'."
-        )
-        detail = (
-            f"Under uniform noise of sd {sd:.3g}, the inverse's bias is at "
-            f"most {largest:.2g}.{advice}"
-        )
-        return Finding(name, assumption, True, detail, {"noise_sd": sd, "bias": largest})
+        largest = float(np.nanmax(np.abs(_bias(G, G.inverse_or_nan, "uniform", sd)), initial=0.0))
+        detail = f"Under uniform noise of sd {sd:.3g}, the inverse's bias is at most {largest:.2g}."
+        if not G.linear_in_b:
+            detail += " Give G an `unbiased` function, or use labels='second-order'."
+        return detail, {"noise_sd": sd, "bias": largest}
 
     # H is right for one noise only. Unless told which, give it the one that suits it best.
     levels = {noise: domain.noise_sd or _best_fitting_noise_sd(G, noise, sd) for noise in NOISES}
@@ -286,14 +250,13 @@ def _label_bias(domain: Domain) -> Finding:
     constants = {"noise_sd": sd, "bias": float(abs(bias[i]))}
     detail = f"Under {noise} noise of sd {sd:.3g}, the bias of H is at most {abs(bias[i]):.2g}."
     if passed:
-        return Finding(name, assumption, True, detail, constants)
-    a, b = (values[i].tolist() for values in _inner_grid(G))
-    tried = "" if domain.noise_sd else " No other noise level makes it unbiased."
-    detail = (
-        f"H is biased by {bias[i]:.3g} at a = {show(a)}, b = {b:g}, under noise of sd {sd:.3g}."
-        + tried
-    )
-    return Finding(name, assumption, False, detail, constants, {"a": a, "b": b, "noise_sd": sd})
+        return detail, constants
+    a, b = (values[i] for values in _inner_grid(G))
+    place = f"a = {show(a)}, b = {b:g}"
+    detail = f"H is biased by {bias[i]:.3g} at {place}, under noise of sd {sd:.3g}."
+    if not domain.noise_sd:
+        detail += " No other noise level makes it unbiased."
+    raise Fault(detail, {"a": a, "b": b, "noise_sd": sd}, constants)
 
 
 def _bias(G: Transformation, H: Binary, noise: str, sd: float) -> Array:
@@ -303,10 +266,7 @@ def _bias(G: Transformation, H: Binary, noise: str, sd: float) -> Array:
 
 
 def _share_of_bias_left(G: Transformation, noise: str, sd: float) -> float:
-    own, plain = (
-        np.abs(_bias(G, G.labels, noise, sd)),
-        np.abs(_bias(G, G.inverse_or_nan, noise, sd)),
-    )
+    own, plain = (np.abs(_bias(G, H, noise, sd)) for H in (G.labels, G.inverse_or_nan))
     comparable = np.isfinite(plain)
     if not np.isfinite(own[comparable]).all() or not np.isfinite(own).any():
         return 1e300
@@ -329,26 +289,29 @@ def _best_fitting_noise_sd(G: Transformation, noise: str, start: float) -> float
     return float(found.x)
 
 
-CHECKS: dict[str, Callable[[Domain], Finding]] = {
-    "finite": _finite,
-    "invertible": _invertible,
-    "inverse-of-forward": _undoes_forward,
-    "forward-of-inverse": _undoes_inverse,
-    "lipschitz-G": _lipschitz_of_g,
-    "lipschitz-H": _lipschitz_of_h,
-    "linearity": _linearity,
-    "bias": _label_bias,
+#: By name: the part of Du's paper that a check tests, and the check.
+CHECKS: dict[str, tuple[str, Callable[[Domain], Passed]]] = {
+    "finite": ("Assumption 1", _finite),
+    "invertible": ("Assumption 1", _invertible),
+    "inverse-of-forward": ("Assumption 1", _undoes_forward),
+    "forward-of-inverse": ("Assumption 1", _undoes_inverse),
+    "lipschitz-G": ("Assumption 1", _lipschitz_of_g),
+    "lipschitz-H": ("Assumptions 2 and 3", _lipschitz_of_h),
+    "linearity": ("Remark 2", _linearity),
+    "bias": ("§3.1 and Remark 2", _label_bias),
 }
 
 
+@np.errstate(all="ignore")
 def make_finding(name: str, domain: Domain) -> Finding:
+    assumption, check = CHECKS[name]
     try:
-        with np.errstate(all="ignore"):
-            return CHECKS[name](domain)
+        return Finding(name, assumption, True, *check(domain))
+    except Fault as fault:
+        return Finding(name, assumption, False, str(fault), fault.constants, fault.witness or None)
     except Exception as error:
-        detail = (
-            f"The transformation raised an error within its ranges: {describe_with_line(error)}"
-        )
+        cause = describe_with_line(error)
+        detail = f"The transformation raised an error within its ranges: {cause}"
         return Finding(name, "Assumption 1", False, detail)
 
 

@@ -20,6 +20,51 @@ SCATTERED_POINTS = 2**17
 
 #: A point, by the names of its coordinates. With several sources, a is a list.
 Witness = dict[str, Any]
+Constants = dict[str, float]
+
+
+class Fault(Exception):
+    """Ends a check: what it found, and where."""
+
+    def __init__(self, detail: str, witness: Witness, constants: Constants | None = None) -> None:
+        super().__init__(detail)
+        self.witness = {name: np.asarray(value).tolist() for name, value in witness.items()}
+        self.constants = constants or {}
+
+
+@dataclass(frozen=True)
+class Points:
+    """Values of (a, b), with what several checks ask of G there."""
+
+    G: Transformation
+    a: Array
+    b: Array
+
+    @cached_property
+    def values(self) -> Array:
+        return self.G.forward(self.a, self.b)
+
+    @cached_property
+    def recovered(self) -> Array:
+        """The b that the inverse finds for each value."""
+        return self.G.inverse_or_nan(self.a, self.values)
+
+    @cached_property
+    def slopes(self) -> Array:
+        """G's steepness in each coordinate, by short steps inwards so that it stays in range."""
+        coordinates, slopes = list(np.column_stack([self.a, self.b]).T), []
+        for j, (low, high) in enumerate([*self.G.a_ranges, self.G.b_range]):
+            step = max(1e-7 * (high - low), 64 * np.spacing(max(abs(low), abs(high))))
+            moved = coordinates.copy()
+            moved[j] = moved[j] + np.where(moved[j] < (low + high) / 2, step, -step)
+            rise = self.G.forward(self.G.stack_sources(moved[:-1]), moved[-1]) - self.values
+            slopes.append(rise / (moved[j] - coordinates[j]))
+        return np.abs(slopes)
+
+    @property
+    def size(self) -> Array:
+        """|G| + Σ|a_j ∂G/∂a_j|, which scales the effect of rounding G and a."""
+        return np.abs(self.values) + np.sum(self.slopes[:-1] * np.abs(self.a.T), axis=0)
 
 
 @dataclass(frozen=True)
@@ -45,8 +90,11 @@ class Domain:
         """(a, b) as G takes them, from one array for each coordinate."""
         return self.G.stack_sources(list(coordinates[:-1])), coordinates[-1]
 
+    def at(self, coordinates: list[Array] | Array) -> Points:
+        return Points(self.G, *self.arguments(coordinates))
+
     @cached_property
-    def points(self) -> tuple[Array, Array]:
+    def points(self) -> Points:
         """Round values first, where formulas tend to break, and then an even scatter."""
         rng = np.random.default_rng(self.seed)
         scatter = qmc.Sobol(len(self.ranges), rng=rng).random(SCATTERED_POINTS).T
@@ -56,16 +104,12 @@ class Domain:
         else:
             plain = [rng.choice(values, SCATTERED_POINTS) for values in plain]
         parts = zip(plain, scatter, self.ranges, strict=True)
-        return self.arguments([np.append(p, np.interp(s, (0, 1), r)) for p, s, r in parts])
-
-    @cached_property
-    def values(self) -> Array:
-        return self.G.forward(*self.points)
+        return self.at([np.append(p, np.interp(s, (0, 1), r)) for p, s, r in parts])
 
     @cached_property
     def typical_size(self) -> float:
         """The usual size of G, which a pole does not inflate."""
-        finite = np.abs(self.values[np.isfinite(self.values)])
+        finite = np.abs(self.points.values[np.isfinite(self.points.values)])
         return float(np.quantile(finite, 0.75)) if finite.size else 0.0
 
     def lines(self, axis: int, labels: Range | None = None, points: int = 2**18) -> list[Lines]:
@@ -80,40 +124,20 @@ class Domain:
             bundles.append(Lines(np.column_stack(columns), axis, along))
         return bundles
 
-    def gradient(self, a: Array, b: Array) -> Array:
-        """One row for each coordinate, by short steps inwards so that G stays in its ranges."""
-        here, coordinates = self.G.forward(a, b), list(np.column_stack([a, b]).T)
-        slopes = []
-        for j, bounds in enumerate(self.ranges):
-            moved = coordinates.copy()
-            moved[j] = _stepped(coordinates[j], bounds)
-            rise = self.G.forward(*self.arguments(moved)) - here
-            slopes.append(rise / (moved[j] - coordinates[j]))
-        return np.array(slopes)
-
-    def smallest_failure(
-        self, fails: Callable[[Array, Array], Array]
-    ) -> tuple[Array, float] | None:
-        """An (a, b) where `fails` is true, with as few digits as possible."""
-        failing = np.column_stack(self.points)[fails(*self.points)][:256]
+    def smallest_failure(self, fails: Callable[[Points], Array]) -> Points | None:
+        """One point where `fails` is true, with as few digits as possible."""
+        failing = np.column_stack([self.points.a, self.points.b])[fails(self.points)][:256]
         if failing.size == 0:
             return None
         for digits in range(13):
             short = np.clip(np.round(failing, digits), *np.transpose(self.ranges))
-            if (still := fails(*self.arguments(short.T))).any():
+            if (still := fails(self.at(short.T))).any():
                 failing = short[still]
                 break
-        a, b = self.arguments(failing[np.argmin(np.abs(failing).sum(axis=1))] + 0.0)
-        return a, float(b)
+        return self.at(failing[np.argmin(np.abs(failing).sum(axis=1))] + 0.0)
 
 
 def round_values(bounds: Range) -> Array:
     low, high = bounds
     candidates = np.append(np.arange(-20, 21) / 10, np.linspace(low, high, 9))
     return np.unique(candidates[(low <= candidates) & (candidates <= high)])
-
-
-def _stepped(values: Array, bounds: Range) -> Array:
-    low, high = bounds
-    step = max(1e-7 * (high - low), 64 * np.spacing(max(abs(low), abs(high))))
-    return np.where(values < (low + high) / 2, values + step, values - step)
