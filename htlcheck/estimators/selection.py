@@ -104,16 +104,10 @@ class TransferSelector(TwoStageRegressor):
 
         Parameters
         ----------
-        X : array-like, sparse matrix or data frame of shape (n, d)
-            The target's inputs.
-        y : array-like of shape (n,) or (n, k)
-            The target's labels.
-        X_source, y_source : array-like or list of them, default=None
-            As in `TransferRegressor.fit`.
-        X_val : array-like of shape (n_val, d), default=None
-            The inputs of a validation sample, which replaces `cv`.
-        y_val : array-like of shape (n_val,) or (n_val, k), default=None
-            Its labels.
+        X, y, X_source, y_source : array-like
+            The target's sample, and optionally the sources', as in `TransferRegressor.fit`.
+        X_val, y_val : array-like, default=None
+            A validation sample with the columns of X and y, which replaces `cv`.
         sample_weight : array-like of shape (n,), default=None
             Weights of the target's rows, in each fit and in the error of held-out rows.
         groups : array-like of shape (n,), default=None

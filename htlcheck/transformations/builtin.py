@@ -41,13 +41,17 @@ class _ClosedForm(Transformation):
     _g: Callable[[Array, Array], Array]
     _g_inverse: Callable[[Array, Array], Array]
 
-    def __init__(self, name: str, a_range: Ranges | None, b_range: Range | None) -> None:
+    def __init__(
+        self,
+        name: str,
+        a_range: Ranges | None,
+        b_range: Range | None,
+        a_shape: tuple[int, ...] | None = (),
+    ) -> None:
+        """`a_shape` is the one that the formula needs, or None if any will do."""
         super().__init__(self._g, self._g_inverse, a_range=a_range, b_range=b_range, name=name)
-        if self.a_shape != self._expected_a_shape():
+        if a_shape not in (None, self.a_shape):
             raise InputError(f"a_range must have one (low, high) for each source that {name} takes")
-
-    def _expected_a_shape(self) -> tuple[int, ...]:
-        return ()
 
     def _call(self, function: Binary, role: str, a: ArrayLike, b: ArrayLike) -> Array:
         if role == "unbiased":
@@ -101,7 +105,7 @@ class _WithAlpha(_ClosedForm):
         a_range, b_range = self._declared
         shown = ", ".join(f"{value:g}" for value in np.ravel(self.alpha))
         name = f"{type(self).__name__}(alpha={f'[{shown}]' if np.ndim(self.alpha) else shown})"
-        super().__init__(name, self._full_a_range(a_range), b_range)
+        super().__init__(name, self._full_a_range(a_range), b_range, np.shape(self.alpha))
         return self
 
     def __sklearn_clone__(self) -> Self:
@@ -157,9 +161,6 @@ class Offset(_WithAlpha):
             return [require_finite("each alpha", weight) for weight in weights]
         return super()._checked_alpha(alpha)
 
-    def _expected_a_shape(self) -> tuple[int, ...]:
-        return np.shape(self.alpha)
-
     def _full_a_range(self, declared: Any) -> Ranges | None:
         if np.ndim(self.alpha) == 0 or is_list_of_ranges(declared):
             return declared
@@ -180,7 +181,7 @@ class NonTransfer(_ClosedForm):
     linear_in_b = True
 
     def __init__(self, *, a_range: Ranges | None = None, b_range: Range | None = None) -> None:
-        super().__init__("NonTransfer()", a_range, b_range)
+        super().__init__("NonTransfer()", a_range, b_range, a_shape=None)
 
     @_override
     def stack_sources(self, values: Sequence[Array]) -> Array:
@@ -190,9 +191,6 @@ class NonTransfer(_ClosedForm):
         return self._broadcast(a, b)[1].copy()
 
     _g_inverse = _g
-
-    def _expected_a_shape(self) -> tuple[int, ...]:
-        return self.a_shape
 
 
 class _Multiplicative(_WithAlpha):

@@ -95,7 +95,7 @@ def _invertible(domain: Domain) -> Passed:
             {"a": a, "b": low, "next_b": high},
         )
     for lines in domain.lines(G.n_sources):
-        a, b = domain.arguments(lines.anchors.T)[0], lines.along
+        a, b = Points.at(G, lines.anchors.T).a, lines.along
         values = G.forward(a[:, None], b)
         backwards = np.diff(values) * np.sign(values[:, -1:] - values[:, :1]) <= 0
         if backwards.any():
@@ -167,7 +167,7 @@ def _lipschitz_of_g(domain: Domain) -> Passed:
     constant = float(np.nanmax(np.hypot.reduce(domain.points.slopes), initial=0.0))
     for axis in reversed(range(domain.G.n_sources + 1)):
         for lines in domain.lines(axis):
-            constant = max(constant, steepest_slope(domain, domain.G.forward, lines, "G", "b"))
+            constant = max(constant, steepest_slope(domain.G.forward, lines, "G", "b"))
     detail = f"G is Lipschitz in the Euclidean norm, with an estimated constant of {constant:.4g}."
     return detail, {"L_G": constant}
 
@@ -188,9 +188,9 @@ def _lipschitz_of_h(domain: Domain) -> Passed:
     slopes, bound = np.zeros(G.n_sources), 0.0
     for axis in range(G.n_sources):
         for lines in domain.lines(axis, (values.min(), values.max()), points=2**14):
-            slopes[axis] = max(slopes[axis], steepest_slope(domain, H, lines, "H", "y"))
-            grid = lines.coordinates(np.arange(len(lines.anchors))[:, None], lines.along[::8])
-            bound = max(bound, float(np.abs(H(*domain.arguments(grid))).max()))
+            slopes[axis] = max(slopes[axis], steepest_slope(H, lines, "H", "y"))
+            grid = lines.points(np.arange(len(lines.anchors))[:, None], lines.along[::8])
+            bound = max(bound, float(np.abs(H(grid.a, grid.b)).max()))
     constant = math.hypot(*slopes)
     detail = (
         f"H is bounded by {bound:.4g}, and Lipschitz in a with an estimated "

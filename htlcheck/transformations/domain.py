@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.stats import qmc
@@ -40,6 +40,11 @@ class Points:
     a: Array
     b: Array
 
+    @classmethod
+    def at(cls, G: Transformation, coordinates: list[Array] | Array) -> Self:
+        """From one array for each coordinate."""
+        return cls(G, G.stack_sources(list(coordinates[:-1])), coordinates[-1])
+
     @cached_property
     def values(self) -> Array:
         return self.G.forward(self.a, self.b)
@@ -57,7 +62,7 @@ class Points:
             step = max(1e-7 * (high - low), 64 * np.spacing(max(abs(low), abs(high))))
             moved = coordinates.copy()
             moved[j] = moved[j] + np.where(moved[j] < (low + high) / 2, step, -step)
-            rise = self.G.forward(self.G.stack_sources(moved[:-1]), moved[-1]) - self.values
+            rise = Points.at(self.G, moved).values - self.values
             slopes.append(rise / (moved[j] - coordinates[j]))
         return np.abs(slopes)
 
@@ -71,12 +76,14 @@ class Points:
 class Lines:
     """Parallel lines, one through each of `anchors`, on which coordinate `axis` runs `along`."""
 
+    G: Transformation
     anchors: Array
     axis: int
     along: Array
 
-    def coordinates(self, lines: Array, t: Array) -> list[Array]:
-        return [t if j == self.axis else column[lines] for j, column in enumerate(self.anchors.T)]
+    def points(self, lines: Array, t: Array) -> Points:
+        columns = enumerate(self.anchors.T)
+        return Points.at(self.G, [t if j == self.axis else column[lines] for j, column in columns])
 
 
 class Domain:
@@ -85,13 +92,6 @@ class Domain:
     def __init__(self, G: Transformation, seed: int, noise_sd: float | None) -> None:
         self.G, self.seed, self.noise_sd = G, seed, noise_sd
         self.ranges = [*G.a_ranges, G.b_range]
-
-    def arguments(self, coordinates: list[Array] | Array) -> tuple[Array, Array]:
-        """(a, b) as G takes them, from one array for each coordinate."""
-        return self.G.stack_sources(list(coordinates[:-1])), coordinates[-1]
-
-    def at(self, coordinates: list[Array] | Array) -> Points:
-        return Points(self.G, *self.arguments(coordinates))
 
     @cached_property
     def points(self) -> Points:
@@ -104,7 +104,7 @@ class Domain:
         else:
             plain = [rng.choice(values, SCATTERED_POINTS) for values in plain]
         parts = zip(plain, scatter, self.ranges, strict=True)
-        return self.at([np.append(p, np.interp(s, (0, 1), r)) for p, s, r in parts])
+        return Points.at(self.G, [np.append(p, np.interp(s, (0, 1), r)) for p, s, r in parts])
 
     @cached_property
     def typical_size(self) -> float:
@@ -121,7 +121,7 @@ class Domain:
             inner = [(rng.permutation(count) + rng.random(count)) / count for _ in ranges]
             columns = [np.interp([0, *u, 1], (0, 1), r) for u, r in zip(inner, ranges, strict=True)]
             along = np.linspace(*ranges[axis], points // count + 1)
-            bundles.append(Lines(np.column_stack(columns), axis, along))
+            bundles.append(Lines(self.G, np.column_stack(columns), axis, along))
         return bundles
 
     def smallest_failure(self, fails: Callable[[Points], Array]) -> Points | None:
@@ -131,10 +131,10 @@ class Domain:
             return None
         for digits in range(13):
             short = np.clip(np.round(failing, digits), *np.transpose(self.ranges))
-            if (still := fails(self.at(short.T))).any():
+            if (still := fails(Points.at(self.G, short.T))).any():
                 failing = short[still]
                 break
-        return self.at(failing[np.argmin(np.abs(failing).sum(axis=1))] + 0.0)
+        return Points.at(self.G, failing[np.argmin(np.abs(failing).sum(axis=1))] + 0.0)
 
 
 def round_values(bounds: Range) -> Array:

@@ -32,8 +32,9 @@ def call_elementwise(function: Binary, a: Array, b: Array, role: str) -> Array:
                 if _takes_arrays(function, arrange, a, b, role):
                     return _real(function(arrange(a).copy(), b.copy())).reshape(b.shape)
         with suppress(Exception):
-            return _real(_raw_values(function, a, b, role)).reshape(b.shape)
-    return _one_by_one(function, a, b, role)
+            return _point_by_point(function, a, b, role)
+    pairs = zip(_points(a), b.tolist(), strict=True)
+    return np.array([_value_or_nan(function, *pair, role) for pair in pairs])
 
 
 def call_at_point(function: Binary, a: Any, b: float, role: str) -> float:
@@ -69,7 +70,7 @@ def _takes_arrays(
     level = a if a.ndim == 1 else a @ np.arange(1.0, a.shape[1] + 1)
     rows = np.unique([0, len(b) - 1, level.argmin(), level.argmax(), b.argmin(), b.argmax()])
     together = _real(function(arrange(a[rows]), b[rows]))
-    alone = _one_by_one(function, a[rows], b[rows], role)
+    alone = _point_by_point(function, a[rows], b[rows], role)
     if together.shape not in ((len(rows),), (len(rows), 1)):
         return False
     together, finite = together.ravel(), np.isfinite(alone)
@@ -78,7 +79,7 @@ def _takes_arrays(
     return bool(close.all() and (np.isfinite(together) == finite).all())
 
 
-def _raw_values(function: Binary, a: Array, b: Array, role: str) -> list[Any]:
+def _point_by_point(function: Binary, a: Array, b: Array, role: str) -> Array:
     """A quick loop, which takes care only at the points that fail."""
     values: list[Any] = []
     remaining = map(function, _points(a), b.tolist())
@@ -86,13 +87,8 @@ def _raw_values(function: Binary, a: Array, b: Array, role: str) -> list[Any]:
         with suppress(Exception):
             values.extend(remaining)
         if (i := len(values)) == len(b):
-            return values
+            return _real(values).reshape(b.shape)
         values.append(_value_or_nan(function, a[i] if a.ndim > 1 else a.item(i), b.item(i), role))
-
-
-def _one_by_one(function: Binary, a: Array, b: Array, role: str) -> Array:
-    pairs = zip(_points(a), b.tolist(), strict=True)
-    return np.array([_value_or_nan(function, *pair, role) for pair in pairs])
 
 
 def _points(a: Array) -> list[Any]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from htlcheck.arrays import Array
 from htlcheck.transformations.base import show
-from htlcheck.transformations.domain import Domain, Fault, Lines
+from htlcheck.transformations.domain import Fault, Lines
 from htlcheck.transformations.elementwise import Binary
 
 SEGMENTS = 16
@@ -21,23 +21,21 @@ GROWTH = 2.5
 LEVELS_COMPARED = 5
 
 
-def steepest_slope(domain: Domain, function: Binary, bundle: Lines, name: str, last: str) -> float:
+def steepest_slope(function: Binary, bundle: Lines, name: str, last: str) -> float:
     """The largest slope of a function along a bundle of lines, or a `Fault` where it has none.
 
     Messages call the function `name`, and its second argument `last`.
     """
 
-    def arguments(lines: Array, t: Array) -> tuple[Array, Array]:
-        return domain.arguments(bundle.coordinates(lines, t))
-
     def on_lines(lines: Array, t: Array) -> Array:
-        values = function(*arguments(lines[:, None], t))
+        points = bundle.points(lines[:, None], t)
+        values = function(points.a, points.b)
         if np.isfinite(values).all():
             return values
         line, i = np.argwhere(~np.isfinite(values))[0]
-        a, b = arguments(lines[line], np.broadcast_to(t, values.shape)[line, i])
-        detail = f"{name} is {values[line, i]} at a = {show(a, 12)}, {last} = {b:.12g}."
-        raise Fault(detail, {"a": a, last: b})
+        at = bundle.points(lines[line], np.broadcast_to(t, values.shape)[line, i])
+        detail = f"{name} is {values[line, i]} at a = {show(at.a, 12)}, {last} = {at.b:.12g}."
+        raise Fault(detail, {"a": at.a, last: at.b})
 
     along = bundle.along
     values = on_lines(np.arange(len(bundle.anchors)), along[None, :])
@@ -65,16 +63,16 @@ def steepest_slope(domain: Domain, function: Binary, bundle: Lines, name: str, l
         return max(on_grid, float(settled.max()))
     spot = int(np.argmax(np.where(growing, changes.max(axis=1), -1)))
     i = int(changes[spot].argmax())
-    (a, b), (next_a, next_b) = (arguments(lines[spot], end) for end in t[spot, i : i + 2])
-    if bundle.axis == domain.G.n_sources:
-        moving, neighbour = last, {f"next_{last}": next_b}
+    at, beside = (bundle.points(lines[spot], end) for end in t[spot, i : i + 2])
+    if bundle.axis == bundle.G.n_sources:
+        moving, neighbour = last, {f"next_{last}": beside.b}
     else:
-        moving, neighbour = f"a[{bundle.axis}]" if a.ndim else "a", {"next_a": next_a}
+        moving, neighbour = f"a[{bundle.axis}]" if at.a.ndim else "a", {"next_a": beside.a}
     raise Fault(
-        f"{name} has a jump, a pole or a cusp in {moving} near a = {show(np.round(a, 9), 9)}, "
-        f"{last} = {show(np.round(b, 9), 9)}: it changes by {np.diff(values[spot])[i]:.3g} over a "
+        f"{name} has a jump, a pole or a cusp in {moving} near a = {show(at.a.round(9), 9)}, "
+        f"{last} = {show(at.b.round(9), 9)}: it changes by {np.diff(values[spot])[i]:.3g} over a "
         f"step of {np.diff(t[spot])[i]:.1g}, and the quotient keeps growing as the step shrinks.",
-        {"a": a, last: b, **neighbour},
+        {"a": at.a, last: at.b, **neighbour},
     )
 
 

@@ -10,6 +10,8 @@ from sklearn.tree import DecisionTreeRegressor
 import htlcheck as h
 from htlcheck import Transformation as T
 from htlcheck import check_transformation, strategies
+from htlcheck.transformations.checks import make_finding
+from htlcheck.transformations.domain import Domain
 
 BOX = {"a_range": (-1, 1), "b_range": (-1, 1)}
 
@@ -44,6 +46,19 @@ def test_unreachable_labels_are_clipped_or_refused(sign):
         ]
     with pytest.raises(h.UndefinedTransformationError, match="outside"):
         T(lambda a, b: np.tanh(b), outside="raise", **BOX).inverse(0, 5)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_root_at_one_end_is_found_though_g_is_undefined_at_the_other(sign):
+    assert T(lambda a, b: a + np.sqrt(sign * b), **BOX).inverse_or_nan(0, 1) == sign
+
+
+def test_the_numeric_inverse_calls_a_smooth_g_under_ten_times_a_label():
+    calls = []
+    G = T(lambda a, b: calls.append(1) or a + math.sinh(b), **BOX)
+    b = np.linspace(-0.9, 0.9, 1000)
+    np.testing.assert_allclose(G.inverse(1, 1 + np.sinh(b)), b)
+    assert len(calls) < 10 * len(b)
 
 
 def test_a_linear_transformation_is_inverted_beyond_its_range():
@@ -131,6 +146,7 @@ FAULTY = {
         T(lambda a, b: a + b - 1e-3 * np.exp(-(((b - 0.52) / 2e-4) ** 2))),
     ),
     "undefined": ("finite", T(lambda a, b: math.log(a + 0.999) + b)),
+    "undefined on a line": ("lipschitz-G", T(lambda a, b: np.log(a + 0.999) + b)),
     "plain inverse of a mild curve": (
         "bias",
         T(lambda a, b: a + np.log(b), b_range=(1, 1.2), unbiased=lambda a, y: np.exp(y - a)),
@@ -146,9 +162,8 @@ FAULTY = {
 @pytest.mark.slow
 @pytest.mark.parametrize(("check", "G"), FAULTY.values(), ids=FAULTY)
 def test_subtle_faults_are_found_with_a_witness(check, G):
-    report = check_transformation(G)
-    assert not report.passed and not report[check].passed, str(report)
-    assert report[check].witness
+    finding = make_finding(check, Domain(G, 0, None))
+    assert not finding.passed and finding.witness, str(finding)
 
 
 @pytest.mark.slow
@@ -160,12 +175,10 @@ def test_constants_and_witnesses_are_right():
     nonlinear = check_transformation(h.SqrtOffset(), noise_sd=0.1)
     assert nonlinear["bias"].constants["bias"] == pytest.approx(0.01)
     assert not nonlinear["linearity"].constants["linear"]
-    assert check_transformation(FAULTY["pole"][1])["lipschitz-G"].witness["a"] == pytest.approx(
-        0.3137219
-    )
-    assert check_transformation(FAULTY["wrong in a band"][1])["inverse-of-forward"].witness[
-        "a"
-    ] == pytest.approx(0.6137, abs=1.1e-4)
+    pole = check_transformation(FAULTY["pole"][1])
+    assert not pole.passed and pole["lipschitz-G"].witness["a"] == pytest.approx(0.3137219)
+    band = make_finding("inverse-of-forward", Domain(FAULTY["wrong in a band"][1], 0, None))
+    assert band.witness["a"] == pytest.approx(0.6137, abs=1.1e-4)
 
 
 @pytest.mark.slow
@@ -181,7 +194,7 @@ def test_a_slow_first_call_passes():
 
 
 @pytest.mark.slow
-def test_the_stability_assertion_can_fail():
+def test_the_stability_assertion_can_fail(unshrunk_searches):
     with pytest.raises(AssertionError, match=r"breaks Eq\. 1"):
         h.assert_stable(h.KernelSmoother(0.5), lambda X: np.full(len(X), 0.1))
     with pytest.raises(AssertionError, match=r"breaks Eq\. 1"):
@@ -222,4 +235,4 @@ def test_code_that_raises_in_part_of_its_range_fails_a_check():
             raise RuntimeError("too large")
         return a + b
 
-    assert "too large" in check_transformation(T(forward))["finite"].detail
+    assert "too large" in make_finding("finite", Domain(T(forward), 0, None)).detail
