@@ -4,7 +4,7 @@ A field that is added later needs a default, so that every stored report still o
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, model_serializer
@@ -13,6 +13,8 @@ FORMAT = 1
 
 RateVerdict = Literal["matches", "within_bound", "violated", "inconclusive"]
 ClaimVerdict = Literal["holds", "refuted", "inconclusive"]
+#: Why a statement falls: a slip in a constant, a missing condition, or plain false.
+Flaw = Literal["constant", "condition", "statement"]
 Finding = Literal["helps", "hurts", "cannot tell"]
 BoundSide = Literal["upper", "lower", "both"]
 Span = tuple[float, float]
@@ -253,12 +255,15 @@ class Comparison(Judged):
     conclusion: str
 
 
-class EvidenceRecord(Result):
+@dataclass(frozen=True)
+class EvidenceRecord:
+    """What one check found. The verdict is None when the check could not run here."""
+
     kind: str
     verdict: ClaimVerdict | None
     summary: str
     #: The figures behind the summary, which differ from one check to another.
-    details: dict[str, Any] = {}
+    details: dict[str, Any] = field(default_factory=dict)
 
 
 class Correction(Result):
@@ -276,8 +281,7 @@ class ClaimRecord(Judged):
     remark: str = ""
     #: The part of a paper that the claim belongs to, such as "Du, Theorem 2".
     topic: str = ""
-    #: For a statement that falls: a slip in a constant, a missing condition, or plain false.
-    flaw: Literal["constant", "condition", "statement"] | None = None
+    flaw: Flaw | None = None
     proved: bool = False
     witness: dict[str, Any] | None = None
     correction: Correction | None = None

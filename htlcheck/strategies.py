@@ -66,6 +66,12 @@ def powers(low: int, high: int, base: float = 2.0) -> st.SearchStrategy[float]:
     return st.integers(low, high).map(lambda k: base**k)
 
 
+# Built once, since to build and validate a strategy at each draw costs more than the draw.
+COORDINATE, LABEL = fractions(0, 2, 16), fractions(-2, 2)
+KINK_SLOPE, NONZERO = fractions(0.5, 4, 2), fractions(-1, 1).filter(bool)
+KINK_DIRECTION = st.sampled_from([1.0, -1.0, 0.5, -0.5, 2.0, -2.0, 0.0])
+
+
 def magnitudes(decades: int = 6) -> st.SearchStrategy[float]:
     """Numbers of either sign, over many decades and not exact in binary.
 
@@ -103,7 +109,7 @@ def designs(n: int, dimension: int) -> st.SearchStrategy[list[list[float]]]:
     SearchStrategy
         It draws lists of shape (n, d).
     """
-    return vectors(vectors(fractions(0, 2, 16), dimension), n)
+    return vectors(vectors(COORDINATE, dimension), n)
 
 
 @st.composite
@@ -127,7 +133,7 @@ def samples(draw: st.DrawFn, min_size: int = 1, max_size: int = 6, max_dimension
     dimension = draw(st.integers(1, max_dimension))
     return {
         "X": draw(designs(n, dimension)),
-        "y": draw(vectors(fractions(-2, 2), n)),
+        "y": draw(vectors(LABEL, n)),
         "queries": draw(designs(2, dimension)),
     }
 
@@ -149,7 +155,7 @@ def label_changes(
         It draws what `samples` does, and `change` of shape (n,).
     """
     sample = draw(samples(min_size, max_size, max_dimension))
-    return {**sample, "change": draw(vectors(fractions(-2, 2), len(sample["y"])))}
+    return {**sample, "change": draw(vectors(LABEL, len(sample["y"])))}
 
 
 @st.composite
@@ -170,18 +176,16 @@ def bowls(draw: st.DrawFn, min_steps: int = 1) -> Case:
         (p_j, q_j, *u_j), `start` is β_1 and `steps` is T.
     """
     dimension = draw(st.integers(1, 3))
-    direction = vectors(st.sampled_from([1.0, -1.0, 0.5, -0.5, 2.0, -2.0, 0.0]), dimension)
-    kink = st.tuples(vectors(fractions(0.5, 4, 2), 2), direction)
+    kink = st.tuples(vectors(KINK_SLOPE, 2), vectors(KINK_DIRECTION, dimension))
     kinks = vectors(kink, draw(st.sampled_from([1, 2, 3, 0])))
     lam = draw(powers(-3, 3))
     # Mostly near the minimiser: a far start sets G so high that wrong steps meet the bound too.
     reach = draw(st.sampled_from([1.0, 0.5, 0.25, 2.0, 32.0])) / lam
-    start = vectors(fractions(-1, 1).filter(bool), dimension)
     return {
         "lam": lam,
         "extra_curvature": draw(st.just(0.0) | fractions(0, 3, 2)),
         "kinks": [slopes + u for slopes, u in draw(kinks)],
-        "start": [reach * each for each in draw(start)],
+        "start": [reach * each for each in draw(vectors(NONZERO, dimension))],
         "steps": draw(st.sampled_from([T for T in HORIZONS if min_steps <= T])),
     }
 

@@ -10,24 +10,20 @@ from htlcheck.claims.claim import Claim
 from htlcheck.claims.implementation import Implementation
 from htlcheck.claims.montecarlo import Interval, MonteCarlo
 from htlcheck.claims.proof import OFFSET, Proof
-from htlcheck.claims.search import ROUNDING, Inequality, Search
+from htlcheck.claims.search import ROUNDING, Inequality, searched
+from htlcheck.claims.stability import arrays, either_stage
 from htlcheck.problems.noise import Noise
-from htlcheck.strategies import (
-    alpha_if_taken,
-    fractions,
-    magnitudes,
-    powers,
-    samples,
-    vectors,
-    with_parameters,
-)
+from htlcheck.strategies import alpha_if_taken, fractions, magnitudes, powers, samples, vectors
 from htlcheck.transformations.builtin import BUILT_IN
 
 POINT = vectors(fractions(-4, 4, 1), 2)
 UNIT = fractions(-1, 1, 4)
 SHARE = fractions(0, 1, 97)
+ALPHA = fractions(-3, 3)
+KIND = st.sampled_from(["offset", "scale", "non-transfer", "numeric"])
 
 
+@searched(kind=KIND, alpha=ALPHA, a=magnitudes(), b=magnitudes(), examples=400)
 def _inverse_identity(
     impl: Implementation, kind: str, alpha: float, a: float, b: float
 ) -> list[Inequality]:
@@ -52,6 +48,7 @@ def _inverse_identity(
     ]
 
 
+@searched(alpha=ALPHA, a_share=SHARE, b_share=SHARE, examples=100, name="Every built-in G")
 def _registered_inverses(
     impl: Implementation, alpha: float, a_share: float, b_share: float
 ) -> list[Inequality]:
@@ -94,6 +91,7 @@ def _inverse_bias(impl: Implementation, rng: np.random.Generator, draws: int) ->
     return Interval.of_mean("Bias / σ²", (labels - w) / noise.sd**2, (0.95, 1.05))
 
 
+@searched(a=powers(-6, 6, 3.0), b=fractions(0.15, 9, 7), examples=100)
 def _factorised(impl: Implementation, a: float, b: float) -> list[Inequality]:
     squared = impl.transformation(lambda a, b: a * b**2, b_range=(0, 10))
     linear, c = impl.scale(0.0), a * b**2
@@ -105,14 +103,12 @@ def _factorised(impl: Implementation, a: float, b: float) -> list[Inequality]:
     ]
 
 
-def _non_transfer(
-    impl: Implementation, X: Any, y: Any, queries: Any, ridge: bool, tuning: float
-) -> Inequality:
-    def stage() -> Any:
-        return impl.ridge(tuning) if ridge else impl.smoother(tuning)
-
-    through = impl.transfer(lambda X: 1 + X[:, 0], stage(), impl.non_transfer()).fit(X, y)
-    difference = through.predict(X + queries) - stage().fit(X, y).predict(X + queries)
+@searched(samples(), ridge=st.booleans(), tuning=powers(-6, 2), examples=100)
+def _non_transfer(impl: Implementation, **case: Any) -> Inequality:
+    X, y, _, points = arrays(**case)
+    second, alone = (either_stage(impl, **case) for _ in range(2))
+    through = impl.transfer(lambda X: 1 + X[:, 0], second, impl.non_transfer()).fit(X, y)
+    difference = through.predict(points) - alone.fit(X, y).predict(points)
     return Inequality(float(np.abs(difference).max()), 0.0, "difference (none is allowed)")
 
 
@@ -120,6 +116,7 @@ def _change(G: Any, p: list[float], q: list[float]) -> float:
     return abs(float(G.forward(*p) - G.forward(*q)))
 
 
+@searched(p=POINT, q=POINT, examples=500)
 def _printed_lipschitz(impl: Implementation, p: list[float], q: list[float]) -> Inequality:
     change, distance = _change(impl.offset(1.0), p, q), math.dist(p, q)
     workings = (
@@ -129,6 +126,7 @@ def _printed_lipschitz(impl: Implementation, p: list[float], q: list[float]) -> 
     return Inequality(change, distance, "|ΔG| / distance", ROUNDING * 16, workings)
 
 
+@searched(alpha=fractions(-3, 3, 2), p=POINT, q=POINT)
 def _lipschitz(
     impl: Implementation, alpha: float, p: list[float], q: list[float]
 ) -> list[Inequality]:
@@ -140,6 +138,7 @@ def _lipschitz(
     ]
 
 
+@searched(source=UNIT, target=UNIT, examples=500)
 def _printed_bound(impl: Implementation, source: float, target: float) -> Inequality:
     w = float(impl.offset(1.0).inverse(source, target))
     workings = (
@@ -149,18 +148,21 @@ def _printed_bound(impl: Implementation, source: float, target: float) -> Inequa
     return Inequality(w, 1.0, "w / Δ_Y", ROUNDING, workings)
 
 
+@searched(limit=powers(-6, 6, 10.0), source=UNIT, target=UNIT)
 def _bound(impl: Implementation, limit: float, source: float, target: float) -> Inequality:
     w = float(impl.offset(1.0).inverse(limit * source, limit * target))
     return Inequality(abs(w), 2 * limit, "the bound", ROUNDING * limit)
 
 
+@searched(
+    alpha=ALPHA,
+    m=powers(-12, 2),
+    ratio=st.sampled_from([2.0, 1.125, 16.0]),
+    shares=vectors(fractions(0, 1, 16), 2),
+    labels=vectors(UNIT, 2),
+)
 def _scale(
-    impl: Implementation,
-    alpha: float,
-    m: float,
-    ratio: float,
-    shares: list[float],
-    labels: list[float],
+    impl: Implementation, alpha: float, m: float, ratio: float, shares: Any, labels: Any
 ) -> list[Inequality]:
     G, M, B = impl.scale(alpha), m * ratio, 1 / m
     a, other = (m + (M - m) * share - alpha for share in shares)
@@ -188,24 +190,7 @@ CLAIMS = [
         "G and its inverse in b undo each other, to a tolerance that follows the conditioning.",
         "Every built-in G, within its default ranges. Over twelve decades: Offset, Scale with "
         "a + α ≠ 0, and NonTransfer. Also a + b + b³ with a numeric inverse.",
-        [
-            Search(
-                {
-                    "kind": st.sampled_from(["offset", "scale", "non-transfer", "numeric"]),
-                    "alpha": fractions(-3, 3),
-                    "a": magnitudes(),
-                    "b": magnitudes(),
-                },
-                _inverse_identity,
-                examples=400,
-            ),
-            Search(
-                {"alpha": fractions(-3, 3), "a_share": SHARE, "b_share": SHARE},
-                _registered_inverses,
-                examples=100,
-                name="Every built-in G",
-            ),
-        ],
+        [_inverse_identity, _registered_inverses],
         r"G(a, G_a^{-1}(c)) = c, \quad G_a^{-1}(G(a, b)) = b",
     ),
     Claim(
@@ -229,7 +214,7 @@ CLAIMS = [
         "Du, Remark 1",
         "G = a·b² is the linear G′ = a·b′ with b′ = b², so its auxiliary function is w′ = w².",
         "a > 0 and b > 0.",
-        Search({"a": powers(-6, 6, 3.0), "b": fractions(0.15, 9, 7)}, _factorised, examples=100),
+        _factorised,
         r"a\,b^2 = a\,b', \quad b' = b^2",
     ),
     Claim(
@@ -237,11 +222,7 @@ CLAIMS = [
         "Du, §3",
         "With G(a, b) = b, Algorithm 1 is exactly learning from the target alone.",
         "KS or KRR as the second stage, and any source.",
-        Search(
-            with_parameters(samples(), ridge=st.booleans(), tuning=powers(-6, 2)),
-            _non_transfer,
-            examples=100,
-        ),
+        _non_transfer,
         r"\hat f_{\mathrm{ta}} = \mathcal{A}_w(\mathcal{T}^{\mathrm{ta}})",
     ),
     Claim(
@@ -249,7 +230,7 @@ CLAIMS = [
         "Du, §4, after Assumption 2",
         "The offset a + b is 1-Lipschitz in the Euclidean norm.",
         "The norm is that of Assumption 1.",
-        Search({"p": POINT, "q": POINT}, _printed_lipschitz, examples=500),
+        _printed_lipschitz,
         r"|G(a, b) - G(a', b')| \le \|(a, b) - (a', b')\|_2",
         expected="refuted",
         correction="offset-lipschitz",
@@ -261,10 +242,7 @@ CLAIMS = [
         "Correction to Du, §4",
         "The offset αa + b has the Lipschitz constant √(1 + α²), and it is attained.",
         "The Euclidean norm.",
-        [
-            Search({"alpha": fractions(-3, 3, 2), "p": POINT, "q": POINT}, _lipschitz),
-            Proof("proofs.md#offset-lipschitz", (OFFSET,)),
-        ],
+        [_lipschitz, Proof("offset-lipschitz", (OFFSET,))],
         r"|G(a, b) - G(a', b')| \le \sqrt{1 + \alpha^2}\,\|(a, b) - (a', b')\|_2",
     ),
     Claim(
@@ -272,7 +250,7 @@ CLAIMS = [
         "Du, §4, after Assumption 2",
         "The offset's auxiliary function is bounded by Δ_Y.",
         "|Y| ≤ Δ_Y in both domains.",
-        Search({"source": UNIT, "target": UNIT}, _printed_bound, examples=500),
+        _printed_bound,
         r"w(x) \le \Delta_Y",
         expected="refuted",
         correction="offset-bound",
@@ -284,10 +262,7 @@ CLAIMS = [
         "Correction to Du, §4",
         "The offset's auxiliary function is bounded by 2Δ_Y.",
         "|Y| ≤ Δ_Y in both domains, and α = 1.",
-        [
-            Search({"limit": powers(-6, 6, 10.0), "source": UNIT, "target": UNIT}, _bound),
-            Proof("proofs.md#offset-bound", (OFFSET,)),
-        ],
+        [_bound, Proof("offset-bound", (OFFSET,))],
         r"|w(x)| \le 2\Delta_Y",
     ),
     Claim(
@@ -296,16 +271,7 @@ CLAIMS = [
         "Scale meets Assumptions 1-3 while a + α stays away from 0, with constants that grow "
         "without limit as it nears 0.",
         "m ≤ a + α ≤ M, |y| ≤ 1 and |b| ≤ B.",
-        Search(
-            {
-                "alpha": fractions(-3, 3),
-                "m": powers(-12, 2),
-                "ratio": st.sampled_from([2.0, 1.125, 16.0]),
-                "shares": vectors(fractions(0, 1, 16), 2),
-                "labels": vectors(UNIT, 2),
-            },
-            _scale,
-        ),
+        _scale,
         r"B = 1/m, \quad L_H = 1/m^2, \quad L_G = \sqrt{M^2 + B^2}",
         remark="Algorithm 1 puts the source's estimate for a, so it is not enough that f_so stays "
         "away from 0. Unless the estimate is clipped, a sketch gives an infinite mean risk.",

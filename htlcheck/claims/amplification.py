@@ -8,12 +8,13 @@ import numpy as np
 from htlcheck.arrays import Array
 from htlcheck.claims.claim import Check, Claim, Evidence
 from htlcheck.claims.implementation import Implementation
-from htlcheck.claims.lemmas import R5_TO_R8
+from htlcheck.claims.lemmas import r5_to_r8
 from htlcheck.claims.montecarlo import Interval, MonteCarlo
 from htlcheck.claims.proof import RIDGE, Proof
-from htlcheck.claims.search import ROUNDING, Inequality, Search
-from htlcheck.claims.stability import RIDGE_CASES, kernel_bound, movement
+from htlcheck.claims.search import ROUNDING, Inequality, searched
+from htlcheck.claims.stability import RIDGES, arrays, kernel_bound, movement
 from htlcheck.results import Figure, LinePanel, Series
+from htlcheck.strategies import label_changes
 
 INVERSE_LAMS = 4 ** np.arange(1, 7)
 # "Nearly tight" is read generously, as growth nearer to λ⁻² than to λ⁻¹.
@@ -62,7 +63,7 @@ class AmplificationGrowth(Check):
         details = {"inverse_lams": INVERSE_LAMS.tolist(), "curves": curves, "exponents": exponents}
         figures = [_growth_figure(curves)]
         if exponents[steepest] >= NEARLY_TIGHT:
-            return Evidence("worst-case", "holds", summary, None, details, figures)
+            return Evidence("worst-case", "holds", summary, details, figures=figures)
         pairs = zip(INVERSE_LAMS[:3].tolist(), curves[steepest], strict=False)
         table = "; ".join(f"λ = 1/{m}: {worst:.4g} against λ⁻² = {m * m}" for m, worst in pairs)
         text = (
@@ -72,7 +73,7 @@ class AmplificationGrowth(Check):
             "statement, which is proved for every kernel with k = 1 and every design."
         )
         witness = {"seed": seed, "quick": quick, "text": text}
-        return Evidence("worst-case", "refuted", summary, witness, details, figures)
+        return Evidence("worst-case", "refuted", summary, details, witness, figures)
 
 
 def _growth_figure(curves: dict[str, list[float]]) -> Figure:
@@ -122,12 +123,11 @@ def _bound_in_l2(impl: Implementation, rng: np.random.Generator, draws: int) -> 
     ]
 
 
-def _bound(
-    impl: Implementation, X: Any, y: Any, queries: Any, change: Any, lam: float, kernel: str
-) -> Inequality:
-    points = np.array(X + queries)
+@searched(label_changes(), **RIDGES, examples=300)
+def _bound(impl: Implementation, lam: float, kernel: str, **case: Any) -> Inequality:
+    X, y, change, points = arrays(**case)
     k = kernel_bound(kernel, points)
-    moved = movement(impl.ridge(lam, kernel, 1.0), np.array(X), y, change, points)
+    moved = movement(impl.ridge(lam, kernel, 1.0), X, y, change, points)
     right = k * float(np.mean(np.square(change))) / (4 * lam)
     return Inequality(moved**2, right, "the bound", ROUNDING * (1 + k / lam))
 
@@ -155,7 +155,7 @@ CLAIMS = [
         "Correction to Du, §4.2",
         "A change δ of the labels moves kernel ridge by an amount of order 1/λ at most.",
         "k = sup K(x, x).",
-        [Search(RIDGE_CASES, _bound, examples=300), Proof("proofs.md#krr-amplification", (RIDGE,))],
+        [_bound, Proof("krr-amplification", (RIDGE,))],
         r"\sup_x |\Delta f(x)|^2 \le \frac{k\,\mathrm{mean}(\delta^2)}{4\lambda}",
     ),
     Claim(
@@ -166,7 +166,7 @@ CLAIMS = [
         "Measured in the mean over uniform designs, for the Brownian kernel with λ = 1/n.",
         [
             MonteCarlo(_bound_in_l2, draws=16, seconds=3),
-            Proof("proofs.md#r7-propagation-again", (RIDGE,), (R5_TO_R8,)),
+            Proof("r7-propagation-again", (RIDGE,), (r5_to_r8,)),
         ],
         r"P\left(\forall \delta: \|\Delta f\|_{L^2(P)}^2 \le 2\,\mathrm{mean}(\delta^2)\right)"
         r" \ge 1 - q",

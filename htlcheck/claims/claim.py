@@ -3,29 +3,23 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeVar, get_args
+from typing import Any, TypeVar, get_args
 
 from htlcheck.claims.implementation import Implementation
 from htlcheck.errors import InputError, require_choice
-from htlcheck.results import ClaimVerdict, Figure, Rate
+from htlcheck.results import ClaimVerdict, EvidenceRecord, Figure, Flaw, Rate
 
-Flaw = Literal["constant", "condition", "statement"]
 #: A rate's verdict as a claim's. The others count as "holds".
 AS_CLAIM: dict[str, ClaimVerdict] = {"violated": "refuted", "inconclusive": "inconclusive"}
 Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """What one check found. The verdict is None when the check could not run here."""
+class Evidence(EvidenceRecord):
+    """With the parts that results.json keeps elsewhere than in a check's own entry."""
 
-    kind: Literal["search", "monte-carlo", "worst-case", "rate", "proof"]
-    verdict: ClaimVerdict | None
-    summary: str
     #: For a refutation: all that a replay needs, and a `text` that a reader can verify.
     witness: dict[str, Any] | None = None
-    #: The figures behind the summary, as plain data.
-    details: dict[str, Any] = field(default_factory=dict)
     figures: list[Figure] = field(default_factory=list)
     #: A rate study that the check made, and its rows as (size, replicate, risk).
     rate: Rate | None = None

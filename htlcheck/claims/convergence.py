@@ -16,8 +16,9 @@ from htlcheck.claims.emtle import EmtleSample, emtle_samples
 from htlcheck.claims.gap_bound import GapBound
 from htlcheck.claims.implementation import Implementation
 from htlcheck.claims.proof import AOS_STEPS, FINITE_PART, Proof
-from htlcheck.claims.search import ROUNDING, Inequality, Search
+from htlcheck.claims.search import ROUNDING, Inequality, Search, searched
 from htlcheck.claims.worst_case import WorstCaseGap
+from htlcheck.compiled import compiled
 from htlcheck.engine.seeding import stream
 from htlcheck.engine.workload import cells_of
 from htlcheck.rates.inference import fit_rate
@@ -61,12 +62,15 @@ class Bowl:
         return cls(lam, lam * extra_curvature, np.reshape(kinks, (len(kinks), 2 + len(start))))
 
     def __call__(self, beta: Array) -> tuple[float, Array]:
-        directions = self.kinks[:, 2:]
-        along = directions @ beta
-        slopes = self.kinks[:, 0] * (along > 0) - self.kinks[:, 1] * (along < 0)
-        quadratic = self.lam + self.curvature
-        value = quadratic / 2 * (beta @ beta) + slopes @ along
-        return value, quadratic * beta + slopes @ directions
+        return _bowl(self.lam + self.curvature, self.kinks, np.ascontiguousarray(beta, float))
+
+
+@compiled()
+def _bowl(quadratic: float, kinks: Array, beta: Array) -> tuple[float, Array]:
+    directions = kinks[:, 2:].copy()
+    along = directions @ beta
+    slopes = kinks[:, 0] * (along > 0) - kinks[:, 1] * (along < 0)
+    return quadratic / 2 * (beta @ beta) + slopes @ along, quadratic * beta + slopes @ directions
 
 
 def staircase(beta: Array) -> tuple[float, Array]:
@@ -89,6 +93,13 @@ def climb(implementation: Implementation, T: int) -> tuple[float, float]:
     return staircase(trace.last)[0], trace.gradient_bound
 
 
+@searched(
+    up=st.integers(1, 4),
+    down=fractions(1, 4, 2),
+    start=st.integers(1, 3),
+    first=st.just(2),
+    examples=500,
+)
 def _monotone(
     impl: Implementation, up: int, down: float, start: int, first: int = 1
 ) -> list[Inequality]:
@@ -158,6 +169,7 @@ def _searches(bounded: Bounded) -> list[Check]:
     ]
 
 
+@searched(steps=st.integers(1, 20).map(lambda k: k * k), examples=20)
 def _on_staircase(impl: Implementation, steps: int) -> list[Inequality]:
     gap, G = climb(impl, steps)
     return [
@@ -197,7 +209,7 @@ class GapRate(Check):
         summary = f"The gap over log T, against T: {fit.explanation}"
         witness = {"seed": seed, "quick": quick, "text": summary} if verdict == "refuted" else None
         rows = [(*cell, gap) for cell, gap in zip(cells, gaps, strict=True)]
-        return Evidence("rate", verdict, summary, witness, rate=rate, rows=rows)
+        return Evidence("rate", verdict, summary, witness=witness, rate=rate, rows=rows)
 
 
 class AosBound(GapBound):
@@ -237,16 +249,7 @@ CLAIMS = [
         "Ao, the step before Eq. 14",
         "By convexity, the objective never rises along the iterates.",
         "Those of Ao's Theorem 1.",
-        Search(
-            {
-                "up": st.integers(1, 4),
-                "down": fractions(1, 4, 2),
-                "start": st.integers(1, 3),
-                "first": st.just(2),
-            },
-            _monotone,
-            500,
-        ),
+        _monotone,
         r"L(\beta_T) \le L(\beta_{T-1}) \le \dots \le L(\beta_1)",
         expected="refuted",
         correction="subgradient-average",
@@ -260,7 +263,7 @@ CLAIMS = [
         "The mean gap over the first T iterates obeys the bound, and so do the best and the "
         "averaged iterate.",
         "L is λ-strongly convex, the step is 1/(λt), and ‖Δ_t‖ ≤ G.",
-        [*_searches(_averages), Proof("proofs.md#the-average", (AOS_STEPS,))],
+        [*_searches(_averages), Proof("the-average", (AOS_STEPS,))],
         r"\frac{1}{T} \sum_{t=1}^{T} L(\beta_t) - L^\star " + BOUND,
     ),
     Claim(
@@ -272,7 +275,7 @@ CLAIMS = [
             *_searches(_last),
             GapRate(),
             AosBound(printed_bound, horizons=(1, 2, 3, 4, 5, 7, 10, 14, 20, 30)),
-            Proof("proofs.md#aos-bound", (AOS_STEPS, FINITE_PART)),
+            Proof("aos-bound", (AOS_STEPS, FINITE_PART)),
         ],
         r"L(\beta_{T+1}) - L^\star " + BOUND,
         remark="The printed proof leans on the false monotone step. Ours does without it.",
@@ -285,7 +288,7 @@ CLAIMS = [
         [
             # It says more than Ao's bound only for long runs.
             Search(bowls(min_steps=200), partial(_on_bowl, _last, sharp_bound), 60),
-            Proof("proofs.md#the-sharper-bound", (AOS_STEPS,)),
+            Proof("the-sharper-bound", (AOS_STEPS,)),
         ],
         r"L(\beta_{T+1}) - L^\star \le \frac{G^2 (6 + \ln T)}{4 \lambda T}",
     ),
@@ -295,10 +298,7 @@ CLAIMS = [
         "A bound that is free of the dimension needs the logarithm: for each T, some function "
         "leaves the last iterate a gap of at least (ln T)/(4T).",
         "λ = 1 and G ≤ 2. The function has T dimensions, and the step is 1/t.",
-        [
-            Search({"steps": st.integers(1, 20).map(lambda k: k * k)}, _on_staircase, 20),
-            Proof("proofs.md#the-logarithm", (AOS_STEPS,)),
-        ],
+        [_on_staircase, Proof("the-logarithm", (AOS_STEPS,))],
         r"L(\beta_{T+1}) - L^\star \ge \frac{\ln T}{4T}",
         remark="EMTLe's dimension is fixed, so this does not show that it needs the logarithm.",
     ),

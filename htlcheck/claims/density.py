@@ -8,7 +8,7 @@ import numpy as np
 from htlcheck.arrays import Array
 from htlcheck.claims.claim import Claim
 from htlcheck.claims.implementation import Implementation
-from htlcheck.claims.lemmas import K1_TO_K4, LEMMA_0
+from htlcheck.claims.lemmas import k1_to_k4, lemma_0
 from htlcheck.claims.measured import VARIANCE, RiskBound, RiskRate, offset_risk
 from htlcheck.claims.proof import ALGORITHM_1, SMOOTHER, Proof
 
@@ -74,7 +74,7 @@ def _line_bound(n_so: int, n_ta: int) -> float:
     return 2 * (S + (math.sqrt(3 * S) + math.sqrt(T)) ** 2)
 
 
-THEOREM_A = Proof("proofs.md#theorem-a", (SMOOTHER, ALGORITHM_1), (LEMMA_0, K1_TO_K4))
+THEOREM_A = Proof("theorem-a", (SMOOTHER, ALGORITHM_1), (lemma_0, k1_to_k4))
 RATE = (
     r"\mathcal{E} = O\left(n_{\mathrm{so}}^{-2\alpha_{\mathrm{so}}/(2\alpha_{\mathrm{so}}+d)}"
     r" + n_{\mathrm{ta}}^{-2\alpha_w/(2\alpha_w+d)}\right)"

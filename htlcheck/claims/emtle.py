@@ -11,10 +11,10 @@ from htlcheck import reference
 from htlcheck.arrays import Array
 from htlcheck.claims.claim import Claim
 from htlcheck.claims.implementation import Implementation
-from htlcheck.claims.search import ROUNDING, Inequality, Search
-from htlcheck.strategies import Case, designs, fractions, powers, vectors, with_parameters
+from htlcheck.claims.search import ROUNDING, Inequality, searched
+from htlcheck.strategies import Case, designs, fractions, powers, vectors
 
-BETA = vectors(fractions(-3, 3), 3)
+BETA, SCORE = vectors(fractions(-3, 3), 3), fractions(0, 1)
 
 
 @st.composite
@@ -23,7 +23,7 @@ def emtle_samples(draw: st.DrawFn) -> Case:
     return {
         "X": draw(designs(n, 2)),
         "y": draw(vectors(st.integers(0, classes - 1), n)),
-        "F": draw(vectors(vectors(fractions(0, 1), classes), n)),
+        "F": draw(vectors(vectors(SCORE, classes), n)),
         "kernel": draw(st.sampled_from(["linear", "rbf"])),
         "C": draw(powers(-2, 3, 4.0)),
     }
@@ -82,6 +82,7 @@ class EmtleSample:
         return -negative_dual(weights)[0], self.literal_objective(-slopes @ weights / lam, lam)
 
 
+@searched(emtle_samples(), beta=BETA)
 def _leave_one_out(impl: Implementation, beta: list[float], **case: Any) -> Inequality:
     sample = EmtleSample.of(**case)
     weights = np.array(beta[: sample.Y.shape[1]])
@@ -91,6 +92,7 @@ def _leave_one_out(impl: Implementation, beta: list[float], **case: Any) -> Ineq
     return Inequality.equal(closed_form, refits, allowance, "Ŷ")
 
 
+@searched(emtle_samples(), lam=powers(-3, 3), beta=BETA, other=BETA)
 def _strong_convexity(
     impl: Implementation, lam: float, beta: Any, other: Any, **case: Any
 ) -> list[Inequality]:
@@ -113,7 +115,7 @@ CLAIMS = [
         "Ao, the bi-level objective",
         "EMTLe's leave-one-out formula equals n refits.",
         "P is the top-left block of the inverse of [[K + I/C, 1], [1ᵀ, 0]].",
-        Search(with_parameters(emtle_samples(), beta=BETA), _leave_one_out),
+        _leave_one_out,
         r"\hat Y_{ic} = Y_{ic} - \frac{(PY)_{ic} - \beta_c (PF)_{ic}}{P_{ii}}",
         remark="The thesis chapter prints P = (K + I/C)⁻¹, exact only without an intercept.",
     ),
@@ -122,10 +124,7 @@ CLAIMS = [
         "Ao, Eq. 10",
         "EMTLe's objective is λ-strongly convex, and our Δ is a subgradient of it.",
         "L is evaluated by refits. Eq. 10 is the case where β′ is the minimiser.",
-        Search(
-            with_parameters(emtle_samples(), lam=powers(-3, 3), beta=BETA, other=BETA),
-            _strong_convexity,
-        ),
+        _strong_convexity,
         r"L(\beta') \ge L(\beta) + \langle \Delta, \beta' - \beta \rangle"
         r" + \frac{\lambda}{2} \|\beta' - \beta\|^2",
     ),

@@ -12,13 +12,15 @@ from htlcheck import reference
 from htlcheck.arrays import Array
 from htlcheck.strategies import Case, fractions, powers, vectors
 
+COORDINATE, ODDS, VALUE = fractions(0, 2), powers(0, 6), fractions(-2, 2).filter(bool)
+
 
 @st.composite
 def finite_designs(draw: st.DrawFn, max_atoms: int = 3) -> Case:
     """Distinct `atoms` of [0, 2]^d with their `odds`, a function `g` on them, and a size `n`."""
-    point = vectors(fractions(0, 2), draw(st.integers(1, 2)))
+    point = vectors(COORDINATE, draw(st.integers(1, 2)))
     atoms = draw(st.lists(point, min_size=2, max_size=max_atoms, unique_by=tuple))
-    odds, g = (draw(vectors(v, len(atoms))) for v in (powers(0, 6), fractions(-2, 2).filter(bool)))
+    odds, g = (draw(vectors(v, len(atoms))) for v in (ODDS, VALUE))
     return {"atoms": atoms, "odds": odds, "g": g, "n": draw(st.sampled_from([3, 4, 2, 1]))}
 
 

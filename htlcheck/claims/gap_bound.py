@@ -97,9 +97,9 @@ class GapBound(Check):
                     f"above {bounds[T]:.6g}."
                 )
                 witness = {"seed": seed, "quick": quick, "text": text}
-                return Evidence("worst-case", "refuted", summary, witness, details, figures)
+                return Evidence("worst-case", "refuted", summary, details, witness, figures)
         verdict: ClaimVerdict = "inconclusive" if doubts else "holds"
-        return Evidence("worst-case", verdict, summary, None, details, figures)
+        return Evidence("worst-case", verdict, summary, details, figures=figures)
 
     run.__doc__ = Check.run.__doc__
 

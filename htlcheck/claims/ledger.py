@@ -17,19 +17,10 @@ from htlcheck.claims.claim import Claim, Evidence, combined
 from htlcheck.claims.implementation import Implementation
 from htlcheck.errors import InputError, require_choice
 from htlcheck.inputs.code import CodeLoader
-from htlcheck.results import ClaimRecord, ClaimVerdict, Correction, EvidenceRecord
+from htlcheck.results import ClaimRecord, ClaimVerdict, Correction
 
 #: One module for each part of the papers, in the order of the report.
-PARTS = (
-    algorithm,
-    stability,
-    density,
-    ridge_rate,
-    amplification,
-    selection,
-    emtle,
-    convergence,
-)
+PARTS = (algorithm, stability, density, ridge_rate, amplification, selection, emtle, convergence)
 LEDGER = {claim.id: replace(claim, topic=part.TOPIC) for part in PARTS for claim in part.CLAIMS}
 
 
@@ -77,10 +68,7 @@ class ClaimResult:
             proved=self.proved,
             witness=self.witness,
             correction=fix and Correction(id=fix.id, statement=fix.statement, formula=fix.formula),
-            evidence=[
-                EvidenceRecord(kind=e.kind, verdict=e.verdict, summary=e.summary, details=e.details)
-                for e in self.evidence
-            ],
+            evidence=[*self.evidence],
             figures=[figure for each in self.evidence for figure in each.figures],
         )
 

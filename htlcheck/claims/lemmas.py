@@ -11,19 +11,23 @@ from scipy.stats import binom
 from htlcheck import reference
 from htlcheck.claims.finite_design import FiniteDesign, RidgeConstants, finite_designs
 from htlcheck.claims.implementation import Implementation
-from htlcheck.claims.search import Inequality, Search
-from htlcheck.strategies import fractions, powers, with_parameters
+from htlcheck.claims.search import Inequality, searched
+from htlcheck.claims.stability import SMOOTHING_KERNEL
+from htlcheck.strategies import fractions, powers
 
 #: Far above rounding, since no system here has a condition number above 10⁵.
 SLACK = 1e-9
 at_most = partial(Inequality, slack=SLACK)
+lemma = partial(searched, examples=20)
+RIDGES: dict[str, Any] = {"lam": powers(-6, 2), "kernel": st.sampled_from(["laplacian", "rbf"])}
 
 
 def _errors(P: FiniteDesign, model: Any) -> Any:
     return partial(P.errors, P.weights(lambda X, y, points: model.fit(X, y).predict(points)))
 
 
-def _two_stages(
+@lemma(finite_designs(2), level=powers(0, 8), alpha=fractions(-2, 2, 2), **RIDGES)
+def lemma_0(
     impl: Implementation, level: float, alpha: float, lam: float, kernel: str, **design: Any
 ) -> Inequality:
     """The source is a constant, its estimate errs by g, w is the first input, and no noise."""
@@ -36,7 +40,14 @@ def _two_stages(
     return at_most(P.chances @ (fits - f_ta) ** 2 @ P.p, bound, "Lemma 0")
 
 
-def _smoothing(
+@lemma(
+    finite_designs(),
+    h=powers(-3, 2),
+    kernel=SMOOTHING_KERNEL,
+    sd=fractions(0, 2, 1),
+    alpha=fractions(0.25, 1, 4),
+)
+def k1_to_k4(
     impl: Implementation, h: float, kernel: str, sd: float, alpha: float, **design: Any
 ) -> list[Inequality]:
     P, r = FiniteDesign(**design), 1.0 if kernel == "box" else 0.5
@@ -56,9 +67,8 @@ def _smoothing(
     ]
 
 
-def _leave_one_out(
-    impl: Implementation, lam: float, kernel: str, **design: Any
-) -> list[Inequality]:
+@lemma(finite_designs(), **RIDGES)
+def r1_to_r4(impl: Implementation, lam: float, kernel: str, **design: Any) -> list[Inequality]:
     """R1 takes each atom once, and leaves the first out."""
     P, model = FiniteDesign(**design), impl.ridge(lam, kernel, 1.0)
     of, errors, others = RidgeConstants(P, kernel, lam), _errors(P, model), len(P.g) - 1
@@ -73,7 +83,8 @@ def _leave_one_out(
     ]
 
 
-def _concentration(
+@lemma(finite_designs(2), many=st.sampled_from([256, 64, 1024]), **RIDGES)
+def r5_to_r8(
     impl: Implementation, many: int, lam: float, kernel: str, **design: Any
 ) -> list[Inequality]:
     """R5 takes the Brownian kernel on a grid of `many` points, where C² = 2 and p = ½.
@@ -91,20 +102,3 @@ def _concentration(
         at_most(P.p @ errors(P.g, 0), (2 + gain * q) * (P.p @ P.g**2), "R7"),
         at_most(P.p @ errors(P.g, P.g, sd=0.5), one_stage, "R8"),
     ]
-
-
-def _search(evaluate: Any, max_atoms: int = 3, **more: st.SearchStrategy[Any]) -> Search:
-    return Search(with_parameters(finite_designs(max_atoms), **more), evaluate, 20)
-
-
-RIDGE: dict[str, Any] = {"lam": powers(-6, 2), "kernel": st.sampled_from(["laplacian", "rbf"])}
-LEMMA_0 = _search(_two_stages, 2, level=powers(0, 8), alpha=fractions(-2, 2, 2), **RIDGE)
-K1_TO_K4 = _search(
-    _smoothing,
-    h=powers(-3, 2),
-    kernel=st.sampled_from(list(reference.SMOOTHING_KERNELS)),
-    sd=fractions(0, 2, 1),
-    alpha=fractions(0.25, 1, 4),
-)
-R1_TO_R4 = _search(_leave_one_out, **RIDGE)
-R5_TO_R8 = _search(_concentration, max_atoms=2, many=st.sampled_from([256, 64, 1024]), **RIDGE)

@@ -49,7 +49,7 @@ class RiskRate(Check):
         text = f"{self.setting} {summary}"
         witness = {"seed": seed, "quick": quick, "text": text} if verdict == "refuted" else None
         details = {"slope": fit.slope, "ci": fit.ci, "predicted": self.predicted}
-        return Evidence("rate", verdict, summary, witness, details, [self._figure(fit)])
+        return Evidence("rate", verdict, summary, details, witness, [self._figure(fit)])
 
     def _figure(self, fit: RateFit) -> Figure:
         predicted = fit.means[0] * (fit.sizes / fit.sizes[0]) ** self.predicted
@@ -99,7 +99,7 @@ class RiskBound(Check):
         text = f"{self.setting} {summary}"
         witness = {"seed": seed, "quick": quick, "text": text} if verdict == "refuted" else None
         figure = Figure(name=self.name, caption=self.setting, panels=[*panels])
-        return Evidence("monte-carlo", verdict, summary, witness, {"shares": values}, [figure])
+        return Evidence("monte-carlo", verdict, summary, {"shares": values}, witness, [figure])
 
 
 def _panel(x_label: str, series: list[Series]) -> LinePanel:

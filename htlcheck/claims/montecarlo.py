@@ -133,12 +133,8 @@ class MonteCarlo(Check):
             for each in intervals
             if np.isfinite(each.ci).all()
         ]
-        return Evidence(
-            "monte-carlo",
-            verdict,
-            f"{draws:,} draws. {' '.join(map(str, intervals))}{advice}",
-            witness,
-            {"draws": draws, "intervals": records},
-        )
+        summary = f"{draws:,} draws. {' '.join(map(str, intervals))}{advice}"
+        details = {"draws": draws, "intervals": records}
+        return Evidence("monte-carlo", verdict, summary, details, witness)
 
     run.__doc__ = Check.run.__doc__

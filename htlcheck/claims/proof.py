@@ -31,29 +31,31 @@ class Premise:
 class Proof(Check):
     """A failed premise or lemma refutes nothing: it leaves the claim without this proof."""
 
-    page: str
+    #: The anchor of its heading in docs/proofs.md.
+    section: str
     premises: tuple[Premise, ...]
     lemmas: tuple[Search, ...] = ()
 
     seconds = 0.1
 
     def run(self, implementation: Implementation, seed: int, quick: bool) -> Evidence:
+        page = f"docs/proofs.md#{self.section}"
+
+        def unconfirmed(fault: str) -> Evidence:
+            summary = f"The proof in {page} is not confirmed: {fault}"
+            return Evidence("proof", "inconclusive", summary, {"page": page})
+
+        said = [f"The argument is written in {page}, and is not machine-checked."]
         for premise in self.premises:
             if fault := premise.fault(implementation):
-                return self._unconfirmed(fault)
-        verified = [premise.summary for premise in self.premises]
+                return unconfirmed(fault)
+            said.append(premise.summary)
         for lemma in self.lemmas:
             found = lemma.run(implementation, seed, quick)
             if found.verdict != "holds":
-                return self._unconfirmed(f"{found.summary} {found.witness or ''}".strip())
-            verified.append(found.summary)
-        written = f"The argument is written in docs/{self.page}, and is not machine-checked."
-        summary = " ".join([written, *verified])
-        return Evidence("proof", "holds", summary, details={"page": f"docs/{self.page}"})
-
-    def _unconfirmed(self, fault: str) -> Evidence:
-        summary = f"The proof in docs/{self.page} is not confirmed: {fault}"
-        return Evidence("proof", "inconclusive", summary, details={"page": f"docs/{self.page}"})
+                return unconfirmed(f"{found.summary} {found.witness or ''}".strip())
+            said.append(found.summary)
+        return Evidence("proof", "holds", " ".join(said), {"page": page})
 
 
 def _other_steps(implementation: Implementation) -> str | None:

@@ -9,7 +9,7 @@ import numpy as np
 from htlcheck.arrays import Array
 from htlcheck.claims.claim import Claim
 from htlcheck.claims.implementation import Implementation
-from htlcheck.claims.lemmas import LEMMA_0, R1_TO_R4, R5_TO_R8
+from htlcheck.claims.lemmas import lemma_0, r1_to_r4, r5_to_r8
 from htlcheck.claims.measured import VARIANCE, RiskBound, RiskRate, offset_risk
 from htlcheck.claims.proof import ALGORITHM_1, OFFSET, RIDGE, Proof
 
@@ -84,7 +84,7 @@ CLAIMS = [
                 partial(_risk, *SMOOTH),
                 partial(_bound, *SMOOTH),
             ),
-            Proof("proofs.md#theorem-b", (RIDGE, OFFSET, ALGORITHM_1), (LEMMA_0, R1_TO_R4)),
+            Proof("theorem-b", (RIDGE, OFFSET, ALGORITHM_1), (lemma_0, r1_to_r4)),
         ],
         r"\mathcal{E} \le \rho_w^2 (|\alpha| \sqrt{S} + \sqrt{A_w})^2 + "
         r"\frac{\rho_w \sigma^2 N_w}{n_{\mathrm{ta}}}, \quad S = \rho_{\mathrm{so}}^2 "
@@ -108,7 +108,7 @@ CLAIMS = [
                 predicted=-ROUGH[0].beta / (ROUGH[0].beta + 0.5),
                 replicates=18,
             ),
-            Proof("proofs.md#theorem-c", (RIDGE, ALGORITHM_1), (LEMMA_0, R5_TO_R8)),
+            Proof("theorem-c", (RIDGE, ALGORITHM_1), (lemma_0, r5_to_r8)),
         ],
         r"\mathcal{E} = O\left(n_{\mathrm{so}}^{-\beta_{\mathrm{so}}/(\beta_{\mathrm{so}}+p)}"
         r" + n_{\mathrm{ta}}^{-\beta_w/(\beta_w+p)}\right)",

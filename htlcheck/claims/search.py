@@ -21,7 +21,7 @@ from numpy.typing import ArrayLike
 from htlcheck.claims.claim import Check, Evidence, one_or_several
 from htlcheck.claims.implementation import Implementation
 from htlcheck.errors import InputError
-from htlcheck.strategies import Case
+from htlcheck.strategies import Case, with_parameters
 
 #: Some dozens of rounding errors: the unit in which allowances are stated.
 ROUNDING = 64 * float(np.finfo(float).eps)
@@ -188,12 +188,8 @@ class Search(Check):
         if not seen:
             return Evidence("search", "inconclusive", "No case met the assumptions.")
         ratios = "; ".join(f"{ratio:#.3g} for {label}" for label, ratio in tightest.items())
-        return Evidence(
-            "search",
-            "holds",
-            f"{self._title}No counterexample in {len(seen)} cases. Tightest ratio: {ratios}.",
-            details={"cases": len(seen), "tightest": tightest},
-        )
+        summary = f"{self._title}No counterexample in {len(seen)} cases. Tightest ratio: {ratios}."
+        return Evidence("search", "holds", summary, {"cases": len(seen), "tightest": tightest})
 
     def replay(self, implementation: Implementation, witness: dict[str, Any]) -> Evidence:
         for each in self._inequalities(implementation, witness["case"]):
@@ -236,6 +232,14 @@ class Search(Check):
             "search",
             "refuted",
             f"{self._title}A counterexample was found at case {cases}, and shrunk.",
-            {"case": case, "left": left, "right": right, "text": text},
             {"cases": cases, "tightest": {broken.label: broken.ratio}},
+            {"case": case, "left": left, "right": right, "text": text},
         )
+
+
+def searched(
+    *base: st.SearchStrategy[Case], examples: int = 200, name: str = "", **more: Any
+) -> Callable[[Callable[..., Any]], Search]:
+    """Make a function into a `Search`, as Hypothesis's `given` makes one into a test."""
+    cases = with_parameters(*base, **more) if base else more
+    return lambda evaluate: Search(cases, evaluate, examples, name)

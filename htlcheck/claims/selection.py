@@ -12,12 +12,14 @@ from htlcheck.claims.claim import Claim
 from htlcheck.claims.implementation import Implementation
 from htlcheck.claims.montecarlo import Interval, MonteCarlo
 from htlcheck.claims.proof import ALGORITHM_1, GRID, LEAST_ERROR, OFFSET, Proof
-from htlcheck.claims.search import ROUNDING, Inequality, Search
+from htlcheck.claims.search import ROUNDING, Inequality, searched
+from htlcheck.claims.stability import arrays, either_stage
 from htlcheck.problems.functions import RoughFunction
 from htlcheck.problems.problem import Problem
-from htlcheck.strategies import fractions, powers, samples, with_parameters
+from htlcheck.strategies import fractions, powers, samples
 from htlcheck.transformations.builtin import NonTransfer
 
+UNIT = fractions(-1, 1, 96)
 EPSILON = 0.25
 OFF_THE_GRID = 0.625
 COVER_SIZES = (2**7, 2**12)
@@ -40,6 +42,7 @@ FIXED_VALIDATIONS = (30, 300, 3000)
 VALIDATION_SAMPLES = 300
 
 
+@searched(K=st.integers(1, 12), alpha=fractions(-1, 1, 2), examples=500)
 def _printed_cover(impl: Implementation, K: int, alpha: float) -> Inequality:
     epsilon = 1 / (2 * K)
     grid = [k * epsilon for k in range(-K, K + 1)]
@@ -51,6 +54,7 @@ def _printed_cover(impl: Implementation, K: int, alpha: float) -> Inequality:
     return Inequality(distance, epsilon, "distance / ε", ROUNDING, workings)
 
 
+@searched(K=st.integers(1, 12), limit=powers(-3, 3, 3.0), reach=powers(-3, 3), share=UNIT)
 def _cover(
     impl: Implementation, K: int, limit: float, reach: float, share: float
 ) -> list[Inequality]:
@@ -99,25 +103,26 @@ def _printed_epsilon(impl: Implementation, rng: np.random.Generator, draws: int)
     return Interval.of_mean(label, growth, (-math.inf, 0.05), workings)
 
 
+@searched(
+    samples(),
+    alpha=UNIT,
+    epsilon=powers(-5, -1),
+    ridge=st.booleans(),
+    tuning=powers(-6, 4),
+    examples=120,
+)
 def _nearest_in_cover(
-    impl: Implementation,
-    X: Any,
-    y: Any,
-    queries: Any,
-    alpha: float,
-    epsilon: float,
-    ridge: bool,
-    tuning: float,
+    impl: Implementation, alpha: float, epsilon: float, **case: Any
 ) -> Inequality:
-    inputs, points = np.array(X), np.array(X + queries)
-    stage = impl.ridge(tuning) if ridge else impl.smoother(tuning)
+    X, y, _, points = arrays(**case)
+    stage = either_stage(impl, **case)
     nearest = min(impl.offset_cover(1.0, epsilon, 1.0), key=lambda G: abs(G.alpha - alpha))
     wanted, found = (
-        impl.transfer(_cosine, stage, G).fit(inputs, y).predict(points)
+        impl.transfer(_cosine, stage, G).fit(X, y).predict(points)
         for G in (impl.offset(alpha), nearest)
     )
-    allowed = epsilon * (1 + impl.stability_constants(stage, inputs, points).sum())
-    return Inequality(np.abs(found - wanted).max(), allowed, "the bound", ROUNDING / tuning)
+    allowed = epsilon * (1 + impl.stability_constants(stage, X, points).sum())
+    return Inequality(np.abs(found - wanted).max(), allowed, "the bound", ROUNDING / case["tuning"])
 
 
 def _risks(
@@ -245,9 +250,7 @@ CLAIMS = [
         "Du, §5",
         "The offsets α = kε, with ε = L_α/(2K) and |k| ≤ K, are an ε-cover of |α| ≤ L_α.",
         "The sup norm over |a| ≤ L_a, with L_α = L_a = 1.",
-        Search(
-            {"K": st.integers(1, 12), "alpha": fractions(-1, 1, 2)}, _printed_cover, examples=500
-        ),
+        _printed_cover,
         r"\min_{|k| \le K} |\alpha - k\epsilon| \le \epsilon",
         expected="refuted",
         correction="grid-cover",
@@ -260,18 +263,7 @@ CLAIMS = [
         "Correction to Du, §5",
         "With |k| ≤ 2K the grid covers |α| ≤ L_α, to within εL_a/2.",
         "ε = L_α/(2K), and the sup norm over |a| ≤ L_a.",
-        [
-            Search(
-                {
-                    "K": st.integers(1, 12),
-                    "limit": powers(-3, 3, 3.0),
-                    "reach": powers(-3, 3),
-                    "share": fractions(-1, 1, 96),
-                },
-                _cover,
-            ),
-            Proof("proofs.md#grid-cover", (GRID, OFFSET)),
-        ],
+        [_cover, Proof("grid-cover", (GRID, OFFSET))],
         r"\min_{|k| \le 2K} |\alpha - k\epsilon| \le \epsilon/2",
     ),
     Claim(
@@ -297,20 +289,7 @@ CLAIMS = [
         "most of the order of the best excess risk.",
         "The offsets αa + b, and a second stage that obeys Eq. 1. Σc_i is at least 1 for KS, but "
         "can be far less for KRR.",
-        [
-            Search(
-                with_parameters(
-                    samples(),
-                    alpha=fractions(-1, 1, 96),
-                    epsilon=powers(-5, -1),
-                    ridge=st.booleans(),
-                    tuning=powers(-6, 4),
-                ),
-                _nearest_in_cover,
-                examples=120,
-            ),
-            Proof("proofs.md#selection-cover", (ALGORITHM_1, OFFSET, GRID)),
-        ],
+        [_nearest_in_cover, Proof("selection-cover", (ALGORITHM_1, OFFSET, GRID))],
         r"\|\hat f_{\bar G} - \hat f_G\|_\infty \le \epsilon \left(1 + \sum_i c_i\right)",
     ),
     Claim(
@@ -343,7 +322,7 @@ CLAIMS = [
         "Proved with probability 1 − δ, for labels and predictions within ±M, with the constants 3 "
         f"and 88M² and with 2|𝒢| for |𝒢|. Measured in the mean with the stricter C = {C:g}, which "
         "is not proved, at δ = 0.05, n_ta = 4096 and noise within ±1.",
-        [MonteCarlo(_selection, draws=40, seconds=2), Proof("proofs.md#selection", (LEAST_ERROR,))],
+        [MonteCarlo(_selection, draws=40, seconds=2), Proof("selection", (LEAST_ERROR,))],
         r"\mathcal{E}(\hat f_{\hat G}) \le C\,\mathcal{E}(\hat f_{G^\star}) + "
         r"C\,\frac{\log(|\mathcal{G}|/\delta)}{n_{\mathrm{val}}}",
     ),

@@ -11,13 +11,21 @@ from htlcheck.arrays import Array
 from htlcheck.claims.claim import Claim
 from htlcheck.claims.implementation import Implementation
 from htlcheck.claims.proof import ALGORITHM_1, RIDGE, SMOOTHER, Proof
-from htlcheck.claims.search import ROUNDING, Inequality, Search
+from htlcheck.claims.search import ROUNDING, Inequality, searched
 from htlcheck.estimators.ridge_kernels import KERNELS
-from htlcheck.strategies import fractions, label_changes, powers, vectors, with_parameters
+from htlcheck.strategies import fractions, label_changes, powers, vectors
 
-RIDGE_CASES = with_parameters(
-    label_changes(), lam=powers(-12, 3), kernel=st.sampled_from(list(KERNELS))
-)
+RIDGES: dict[str, Any] = {"lam": powers(-12, 3), "kernel": st.sampled_from(list(KERNELS))}
+SMOOTHING_KERNEL = st.sampled_from(list(reference.SMOOTHING_KERNELS))
+
+
+def arrays(X: Any, y: Any, queries: Any, change: Any = (), **_: Any) -> tuple[Array, ...]:
+    """A drawn sample's X, y and change of labels, and the points at which fits are compared."""
+    return np.array(X), np.array(y), np.array(change), np.array(X + queries)
+
+
+def either_stage(impl: Implementation, ridge: bool, tuning: float, **_: Any) -> Any:
+    return impl.ridge(tuning) if ridge else impl.smoother(tuning)
 
 
 def movement(model: Any, X: Array, y: Any, change: Any, points: Array) -> float:
@@ -32,14 +40,14 @@ def kernel_bound(kernel: str, points: Array) -> float:
     return float(max(K(x, x) for x in points))
 
 
-def _smoother(
-    impl: Implementation, X: Any, y: Any, queries: Any, change: Any, h: float, kernel: str
-) -> list[Inequality]:
-    inputs, points, model = np.array(X), np.array(X + queries), impl.smoother(h, kernel)
-    c = impl.stability_constants(model, inputs, points)
-    weights = np.array([reference.smoothing_weights(x, inputs, h, kernel) for x in points])
-    fitted = clone(model).fit(inputs, y).predict(points)
-    moved = movement(model, inputs, y, change, points)
+@searched(label_changes(), h=powers(-4, 2), kernel=SMOOTHING_KERNEL, examples=400)
+def _smoother(impl: Implementation, h: float, kernel: str, **case: Any) -> list[Inequality]:
+    X, y, change, points = arrays(**case)
+    model = impl.smoother(h, kernel)
+    c = impl.stability_constants(model, X, points)
+    weights = np.array([reference.smoothing_weights(x, X, h, kernel) for x in points])
+    fitted = clone(model).fit(X, y).predict(points)
+    moved = movement(model, X, y, change, points)
     return [
         Inequality(moved, c @ np.abs(change), "Eq. 1", 8 * ROUNDING),
         Inequality.equal(c, weights.max(axis=0), 8 * ROUNDING, "c_i = sup w_i"),
@@ -47,41 +55,38 @@ def _smoother(
     ]
 
 
-def _ridge(
-    impl: Implementation, X: Any, y: Any, queries: Any, change: Any, lam: float, kernel: str
-) -> list[Inequality]:
-    inputs, points, n = np.array(X), np.array(X + queries), len(X)
+@searched(label_changes(), **RIDGES)
+def _ridge(impl: Implementation, lam: float, kernel: str, **case: Any) -> list[Inequality]:
+    X, y, change, points = arrays(**case)
     model, K = impl.ridge(lam, kernel, 1.0), reference.ridge_kernel(kernel)
-    k = kernel_bound(kernel, points)
+    n, k = len(X), kernel_bound(kernel, points)
     rounding = 8 * ROUNDING * (1 + k / lam)
-    c = impl.stability_constants(model, inputs, points)
-    system = reference.gram(K, inputs, inputs) + n * lam * np.eye(n)
-    literal = np.abs(np.linalg.solve(system, reference.gram(K, inputs, points))).max(axis=1)
+    c = impl.stability_constants(model, X, points)
+    system = reference.gram(K, X, X) + n * lam * np.eye(n)
+    literal = np.abs(np.linalg.solve(system, reference.gram(K, X, points))).max(axis=1)
     return [
-        Inequality(
-            movement(model, inputs, y, change, points), c @ np.abs(change), "Eq. 1", rounding
-        ),
+        Inequality(movement(model, X, y, change, points), c @ np.abs(change), "Eq. 1", rounding),
         Inequality(c.max(), k / (n * lam), "c_i ≤ k/(nλ)", rounding),
         Inequality.equal(c, literal, rounding, "sharp c_i"),
     ]
 
 
+@searched(
+    label_changes(max_size=4),
+    at_query=vectors(fractions(-2, 2), 2),
+    alpha=fractions(-2, 2, 2).filter(bool),  # At 0, no error is passed on.
+    scale=st.booleans(),
+    ridge=st.booleans(),
+    tuning=powers(-6, 2),
+    examples=300,
+)
 def _decomposition(
-    impl: Implementation,
-    X: Any,
-    y: Any,
-    queries: Any,
-    change: Any,
-    at_query: list[float],
-    alpha: float,
-    scale: bool,
-    ridge: bool,
-    tuning: float,
+    impl: Implementation, at_query: Any, alpha: float, scale: bool, **case: Any
 ) -> Inequality:
     """`change` gives the source's error at the inputs; `at_query` is its error and w at x."""
-    inputs, x, labels = np.array(X), np.array(queries[:1]), np.array(y)
-    errors = {tuple(queries[0]): at_query[0] / 2}
-    errors.update({tuple(row): error / 2 for row, error in zip(X, change, strict=True)})
+    X, labels, change, _ = arrays(**case)
+    x = np.array(case["queries"][:1])
+    errors = {tuple(x[0]): at_query[0] / 2} | dict(zip(map(tuple, X), change / 2, strict=True))
 
     def true(points: Array) -> Array:
         return 2 + np.sin(3 * points[:, 0]) / 2
@@ -89,23 +94,23 @@ def _decomposition(
     def estimated(points: Array) -> Array:
         return true(points) + [errors[tuple(row)] for row in points.tolist()]
 
-    stage = impl.ridge(tuning) if ridge else impl.smoother(tuning)
+    stage = either_stage(impl, **case)
     G = impl.scale(0.0) if scale else impl.offset(alpha)
-    fitted = impl.transfer(estimated, stage, G).fit(inputs, labels)
+    fitted = impl.transfer(estimated, stage, G).fit(X, labels)
     w, a, a_hat = at_query[1], true(x)[0], estimated(x)[0]
     if scale:
-        target, oracle_labels = a * w, labels / true(inputs)
+        target, oracle_labels = a * w, labels / true(X)
         # The constants on the box that holds the points involved.
         L_G = np.hypot(max(a, a_hat), max(abs(w), abs(fitted.auxiliary_.predict(x)[0])))
-        L_H = np.max(np.abs(labels) / (true(inputs) * estimated(inputs)))
+        L_H = np.max(np.abs(labels) / (true(X) * estimated(X)))
     else:
-        target, oracle_labels = alpha * a + w, labels - alpha * true(inputs)
+        target, oracle_labels = alpha * a + w, labels - alpha * true(X)
         L_G, L_H = np.hypot(1, alpha), abs(alpha)
-    w_oracle = clone(stage).fit(inputs, oracle_labels).predict(x)[0]
-    spread = impl.stability_constants(stage, inputs, x) @ np.abs(estimated(inputs) - true(inputs))
+    w_oracle = clone(stage).fit(X, oracle_labels).predict(x)[0]
+    spread = impl.stability_constants(stage, X, x) @ np.abs(estimated(X) - true(X))
     right = L_G**2 * ((a_hat - a) ** 2 + 2 * (w_oracle - w) ** 2 + 2 * (L_H * spread) ** 2)
     left = (fitted.predict(x)[0] - target) ** 2
-    return Inequality(left, right, "the bound", ROUNDING * (1 + right) * (1 + 1 / tuning))
+    return Inequality(left, right, "the bound", ROUNDING * (1 + right) * (1 + 1 / case["tuning"]))
 
 
 EQUATION_1 = r"\|\mathcal{A}(\mathcal{T}) - \mathcal{A}(\tilde{\mathcal{T}})\|_\infty \le \sum_i c_i\,|W_i - \tilde W_i|"  # noqa: E501
@@ -117,18 +122,7 @@ CLAIMS = [
         "Du, Eq. 1 and §4.1",
         "Kernel smoothing is stable in the sense of Eq. 1, with c_i the largest weight of point i.",
         "An empty window predicts the mean. Suprema run over the inputs and the drawn queries.",
-        [
-            Search(
-                with_parameters(
-                    label_changes(),
-                    h=powers(-4, 2),
-                    kernel=st.sampled_from(list(reference.SMOOTHING_KERNELS)),
-                ),
-                _smoother,
-                examples=400,
-            ),
-            Proof("proofs.md#stability-ks", (SMOOTHER,)),
-        ],
+        [_smoother, Proof("stability-ks", (SMOOTHER,))],
         EQUATION_1 + r", \quad c_i = \sup_x w_i(x)",
         remark="These c_i depend on the whole design, not on X_i alone as Theorem 1 has it.",
     ),
@@ -138,7 +132,7 @@ CLAIMS = [
         "Kernel ridge is stable in the sense of Eq. 1, with the sharp "
         "c_i = sup |(K(x, X)(K + nλI)⁻¹)_i|, which is at most k/(nλ).",
         "k = sup K(x, x). Suprema run over the inputs and the drawn queries.",
-        [Search(RIDGE_CASES, _ridge), Proof("proofs.md#stability-krr", (RIDGE,))],
+        [_ridge, Proof("stability-krr", (RIDGE,))],
         EQUATION_1 + r", \quad c_i \le \frac{k}{n\lambda}",
     ),
     Claim(
@@ -147,21 +141,7 @@ CLAIMS = [
         "The target's error splits into the source's error at x, the auxiliary error, and the "
         "source's error as the second stage passes it on.",
         "e = f̂_so − f_so, and w̃ is fitted with the true source. Offset and Scale; KS and KRR.",
-        [
-            Search(
-                with_parameters(
-                    label_changes(max_size=4),
-                    at_query=vectors(fractions(-2, 2), 2),
-                    alpha=fractions(-2, 2, 2).filter(bool),  # At 0, no error is passed on.
-                    scale=st.booleans(),
-                    ridge=st.booleans(),
-                    tuning=powers(-6, 2),
-                ),
-                _decomposition,
-                examples=300,
-            ),
-            Proof("proofs.md#error-decomposition", (ALGORITHM_1, SMOOTHER, RIDGE)),
-        ],
+        [_decomposition, Proof("error-decomposition", (ALGORITHM_1, SMOOTHER, RIDGE))],
         r"|\hat f_{\mathrm{ta}} - f_{\mathrm{ta}}|^2 \le L_G^2 \left( e(x)^2 + 2|\tilde w - w|^2"
         r" + 2 L_H^2 (\sum_i c_i |e(X_i)|)^2 \right)",
     ),

@@ -18,12 +18,12 @@ from htlcheck.claims.ledger import LEDGER, replay_witness
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("claim_id", "part", "wrong"), MUTANTS.values(), ids=MUTANTS)
-@pytest.mark.no_cover
 @pytest.mark.usefixtures("unshrunk_searches")
 def test_each_wrong_implementation_is_caught(claim_id, part, wrong):
-    claim = LEDGER[claim_id]
-    first_check = replace(claim, check=claim.checks[0])
-    assert h.check_claim(first_check, h.Implementation(**{part: wrong})).verdict == "refuted"
+    check = LEDGER[claim_id].checks[0]
+    # A search stops at its first counterexample. Any other check must bite with fewer draws too.
+    quick = not isinstance(check, h.Search)
+    assert check.run(h.Implementation(**{part: wrong}), 0, quick).verdict == "refuted"
 
 
 def test_every_claim_that_holds_has_a_mutant():

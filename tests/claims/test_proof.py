@@ -157,10 +157,10 @@ def test_the_record_of_a_proof_says_what_was_checked():
 
 
 def test_each_proof_is_written_where_it_says():
-    for page, anchor in (each.page.split("#") for each in PROOFS.values()):
-        text = (Path(__file__).parents[2] / "docs" / page).read_text("utf-8")
-        headings = re.findall(r"^#+ (.*)", text, re.M)
-        assert anchor in [re.sub("[`':]", "", each).lower().replace(" ", "-") for each in headings]
+    text = (Path(__file__).parents[2] / "docs/proofs.md").read_text("utf-8")
+    headings = re.findall(r"^#+ (.*)", text, re.M)
+    anchors = {re.sub("[`':]", "", each).lower().replace(" ", "-") for each in headings}
+    assert {each.section for each in PROOFS.values()} <= anchors
 
 
 @pytest.mark.parametrize(

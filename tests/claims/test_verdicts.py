@@ -9,7 +9,8 @@ import pytest
 from htlcheck.claims.ledger import LEDGER
 from htlcheck.claims.proof import Proof
 
-pytestmark = pytest.mark.slow
+# The mutants and the quick runs reach the same lines.
+pytestmark = [pytest.mark.slow, pytest.mark.no_cover]
 
 #: The verdict and whether it is proved, apart from what the ledger itself expects.
 PINNED = {
