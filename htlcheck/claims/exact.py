@@ -8,6 +8,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import accumulate
 
 import numpy as np
 
@@ -82,10 +83,11 @@ def weighted_gap(T: int) -> Fraction:
     s = [Fraction(1), Fraction(1)]
     while len(s) <= T:
         s.append(Fraction(math.floor((s[-1] + 1 / s[-1]) * 10**6), 10**6))
+    harmonic = [Fraction(0), *accumulate(Fraction(1, t) for t in range(1, T + 1))]
     bounds, tail = [], Fraction(0)
     for m in range(T + 1, 2, -1):
         tail += 1 / (s[T + 1 - m] ** 2 * m)
-        distance = (m - 1 - sum(Fraction(1, t) for t in range(1, m))) / Fraction(m - 2)
+        distance = (m - 1 - harmonic[m - 1]) / (m - 2)
         bounds.append((distance / s[T + 2 - m] ** 2 + tail) / 2)
     return min(bounds)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from hypothesis import strategies as st
+from numpy.random import Generator
 from scipy.stats import bootstrap
 
 from htlcheck.arrays import Array
@@ -15,7 +16,7 @@ from htlcheck.claims.proof import ALGORITHM_1, GRID, LEAST_ERROR, OFFSET, Proof
 from htlcheck.claims.search import ROUNDING, Inequality, searched
 from htlcheck.claims.stability import arrays, either_stage
 from htlcheck.problems.functions import RoughFunction
-from htlcheck.problems.problem import Problem
+from htlcheck.problems.problem import Problem, Remembered
 from htlcheck.strategies import fractions, powers, samples
 from htlcheck.transformations.builtin import NonTransfer
 
@@ -72,7 +73,7 @@ def _cosine(X: Array) -> Array:
     return np.cos(np.pi * X[:, 0])
 
 
-def _cover_and_best(impl: Implementation, rng: np.random.Generator, n: int) -> tuple[float, float]:
+def _cover_and_best(impl: Implementation, rng: Generator, n: int) -> tuple[float, float]:
     """The least excess risk in the cover, which no validation can beat, and that of the true α."""
     points = (np.arange(256)[:, None] + 0.5) / 256
     sample_mean = impl.smoother(2.0, "box")
@@ -87,7 +88,7 @@ def _cover_and_best(impl: Implementation, rng: np.random.Generator, n: int) -> t
     return min(risks(impl.offset_cover(1.0, EPSILON, 1.0))), float(best)
 
 
-def _printed_epsilon(impl: Implementation, rng: np.random.Generator, draws: int) -> Interval:
+def _printed_epsilon(impl: Implementation, rng: Generator, draws: int) -> Interval:
     risks = np.array([[_cover_and_best(impl, rng, n) for n in COVER_SIZES] for _ in range(draws)])
     ratios = risks[..., 0] / risks[..., 1]
     growth = np.log(ratios[:, 1] / ratios[:, 0]) / math.log(COVER_SIZES[1] / COVER_SIZES[0])
@@ -126,31 +127,24 @@ def _nearest_in_cover(
 
 
 def _risks(
-    impl: Implementation,
-    rng: np.random.Generator,
-    problem: Problem,
-    n_ta: int,
-    n_val: int,
-    draws: int,
+    impl: Implementation, rng: Generator, problem: Problem, n_ta: int, n_val: int, draws: int
 ) -> tuple[Array, Array]:
     """For each draw, the excess risk of the selected candidate and that of the best one."""
     stage = impl.smoother(0.25 * n_ta ** (-1 / (2 * AUXILIARY.smoothness + 1)))
     candidates = [impl.non_transfer(), *map(impl.offset, ALPHAS)]
-    selected, best = np.empty((2, draws))
+    source, risks = Remembered(problem.true_source), np.empty((draws, 1 + len(candidates)))
     for draw in range(draws):
         X, y = problem.target_sample(rng, n_ta, ordered=True)
         X_val, y_val = problem.target_sample(rng, n_val, ordered=True)
         points = problem.integration_points(rng, 1024)
-        chosen = impl.selector(problem.source, stage, candidates).fit(
-            X, y, X_val=X_val, y_val=y_val
-        )
-        selected[draw] = problem.excess_risk(chosen.predict, points)
-        fits = (impl.transfer(problem.source, stage, G).fit(X, y) for G in candidates)
-        best[draw] = min(problem.excess_risk(fit.predict, points) for fit in fits)
-    return selected, best
+        chosen = impl.selector(source, stage, candidates).fit(X, y, X_val=X_val, y_val=y_val)
+        fits = [chosen, *(impl.transfer(source, stage, G).fit(X, y) for G in candidates)]
+        errors = np.array([fit.predict(points) for fit in fits]) - problem.true_target(points)
+        risks[draw] = np.mean(errors**2, axis=1)
+    return risks[:, 0], risks[:, 1:].min(axis=1)
 
 
-def _printed_selection(impl: Implementation, rng: np.random.Generator, draws: int) -> Interval:
+def _printed_selection(impl: Implementation, rng: Generator, draws: int) -> Interval:
     sizes = (2**8, 2**12, 2**16)
     risks = np.array([_risks(impl, rng, RELATED, n, SMALL_VALIDATION, draws) for n in sizes])
     # The theorem excuses a share δ of validation samples, so a mean would be unfair to it.
@@ -175,7 +169,7 @@ def _printed_selection(impl: Implementation, rng: np.random.Generator, draws: in
     return Interval(label, float(growth(*ratios)), (low, high), (-math.inf, 0.05), 0.99, workings)
 
 
-def _unlucky_ratios(impl: Implementation, rng: np.random.Generator, n: int) -> Array:
+def _unlucky_ratios(impl: Implementation, rng: Generator, n: int) -> Array:
     """For one fit and each n_val: how often the worse candidate wins, and selected / best.
 
     The ratio is the one that a share δ = 0.05 of validation samples reach. The candidates are
@@ -199,9 +193,7 @@ def _unlucky_ratios(impl: Implementation, rng: np.random.Generator, n: int) -> A
     return np.array(found)
 
 
-def _any_fixed_validation(
-    impl: Implementation, rng: np.random.Generator, draws: int
-) -> list[Interval]:
+def _any_fixed_validation(impl: Implementation, rng: Generator, draws: int) -> list[Interval]:
     found = np.array([[_unlucky_ratios(impl, rng, n) for n in GROWING_SIZES] for _ in range(draws)])
     shares, ratios = found[..., 0].mean(axis=0), found[..., 1]
     growth = np.log(ratios[:, 1] / ratios[:, 0]) / math.log(GROWING_SIZES[1] / GROWING_SIZES[0])
@@ -224,7 +216,7 @@ def _any_fixed_validation(
     ]
 
 
-def _selection(impl: Implementation, rng: np.random.Generator, draws: int) -> list[Interval]:
+def _selection(impl: Implementation, rng: Generator, draws: int) -> list[Interval]:
     n = 2**12
     settings = {
         f"n_val = {SMALL_VALIDATION}": (RELATED, SMALL_VALIDATION),

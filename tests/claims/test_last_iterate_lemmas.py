@@ -13,6 +13,8 @@ from htlcheck.claims.convergence import Bowl, sharp_bound, staircase
 from htlcheck.claims.exact import weighted_gap
 from htlcheck.strategies import bowls
 
+pytestmark = pytest.mark.no_cover
+
 SLACK = 1e-9
 few = settings(max_examples=60)
 

@@ -29,7 +29,8 @@ def fast_smoother(h, kernel, X, y, points):
     return KernelSmoother(h, kernel).fit(X, y).predict(points)
 
 
-pytestmark = pytest.mark.parametrize("fit", [reference_smoother, fast_smoother])
+both = pytest.mark.parametrize("fit", [reference_smoother, fast_smoother])
+pytestmark = [both, pytest.mark.no_cover]
 
 
 @few
