@@ -4,7 +4,7 @@ import copy
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -67,6 +67,16 @@ class Draw:
 
     def risk(self, errors: Array) -> float:
         return float(self.loss(np.ravel(errors), self.points))
+
+    def noiseless(self, problem: Problem) -> "Draw":
+        """The same inputs, labelled by another problem's functions alone."""
+
+        def exact(sample: Sample, values: Array) -> Sample:
+            return Sample(sample.X, values, values)
+
+        sources = {j: exact(s, problem.source_columns(j, s.X)) for j, s in self.sources.items()}
+        target = exact(self.target, problem.target_columns(self.target.X))
+        return replace(self, problem=problem, target=target, sources=sources)
 
 
 @dataclass(frozen=True)

@@ -156,9 +156,6 @@ class Problem:
 
     # The same for a problem with one source and no alternatives, as flat arrays.
 
-    def true_source(self, X: Array) -> Array:
-        return self.source_columns(0, X)[:, 0]
-
     def true_target(self, X: Array) -> Array:
         return self.target_columns(X)[:, 0]
 

@@ -140,6 +140,8 @@ class Search:
         self.trial, self.size = trial, size
         #: Those of each draw at which the errors are measured.
         self.points = cache(partial(trial.query_points, size, count=SEARCH_POINTS))
+        #: Most fits are without noise, and need only the inputs, which are drawn once.
+        self.inputs = cache(partial(trial.draw, trial.problem, size, points=SEARCH_POINTS))
         #: Whether the noise has added the same error to all functions so far.
         self.linear = True
 
@@ -253,7 +255,11 @@ class Search:
         trial, rows = self.trial, len(self.points(replicate))
         try:
             with global_generators_seeded(stream(trial.seed, self.size, replicate, "global")):
-                draw = trial.draw(trial.problem_of(batch), self.size, replicate, SEARCH_POINTS)
+                problem = trial.problem_of(batch)
+                if noisy:
+                    draw = trial.draw(problem, self.size, replicate, SEARCH_POINTS)
+                else:
+                    draw = self.inputs(replicate).noiseless(problem)
                 if not noisy_sources:
                     quiet = {j: replace(s, labels=s.values) for j, s in draw.sources.items()}
                     draw = replace(draw, sources=quiet)

@@ -114,6 +114,16 @@ def test_combinations_have_the_same_errors_in_any_batches(monkeypatch, together,
     assert at_64.errors(tried, -5, noisy) == pytest.approx(at_once)
 
 
+@pytest.mark.parametrize("keys", [{}, {"estimator": growing(Regressogram)}])
+def test_inputs_that_are_drawn_once_give_the_errors_of_a_whole_draw(keys):
+    trial = simulation(name="joint", worst_case=True, problem=classes(), **keys)
+    tried = [{0: Wave(1.0, 9.0), None: Cusp(1.0)}]
+    whole = trial.draw(trial.problem_of(tried), 64, -5, search.SEARCH_POINTS)
+    assert Search(trial, 64).errors(tried, -5, False) == pytest.approx(
+        trial.residuals(whole, False)
+    )
+
+
 def test_the_search_never_sees_the_measured_draws(monkeypatch):
     seen, original = set(), search.WorstCase.draw
 
