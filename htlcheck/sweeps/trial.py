@@ -199,7 +199,9 @@ class Trial(Simulation):
 
     def memory(self, size: int) -> float:
         d, further = self.problem.dimension, self.loss.further_count(self.largest_sample(size))
-        return self.method.memory(size, d) + 8.0 * further * (4 * d + 8)
+        columns = self._noise_draws(size) if self.averaged else 0
+        labels = 4 * columns * self.points(size)
+        return self.method.memory(size, d) + 8.0 * (further * (4 * d + 8) + labels)
 
     def prepared(self) -> Self:
         return replace(self, method=self.method.tuned(lambda _: self.problem))

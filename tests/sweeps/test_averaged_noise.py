@@ -1,5 +1,7 @@
 """With `precision`, a linear method's replicate is also averaged over draws of the noise."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from in_process import rate_of, runs_of, simulation, study, warned
@@ -39,6 +41,17 @@ def test_the_slope_is_fitted_to_the_averages_also_in_the_worst_case():
 @pytest.mark.parametrize("keys", [{"loss": "sup"}, {"labels": "calibration"}])
 def test_other_losses_and_methods_are_not_averaged(keys):
     assert "mean_risk" not in simulation(**keys, **PRECISE)(64, 0)
+
+
+@pytest.mark.parametrize("keys", [{}, PRECISE, {"kind": "joint", **PRECISE}])
+def test_a_replicate_takes_no_more_memory_than_was_planned(keys):
+    trial = simulation(**keys)
+    trial(64, 0)
+    tracemalloc.start()
+    trial(2**18, 0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert trial.memory(2**18) / 3 < peak < trial.memory(2**18)
 
 
 @pytest.mark.parametrize(("half_width", "missed"), [(0.001, True), (1, False)])
