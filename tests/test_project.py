@@ -2,6 +2,7 @@
 
 import ast
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -44,34 +45,44 @@ LAYERS = [
 ]
 
 
-def run_command(command, cli):
-    """Our own commands run in this process, which spares each its start and its workers'."""
-    program, *words = shlex.split(command)
-    if program == "htlcheck":
-        done = cli(*words, *([] if words[0] == "rate" else ["--jobs", 1]))
-        assert done.exit_code == 0, done.output
-    else:
-        launcher = [sys.executable] if program == "python" else [sys.executable, "-m", program]
-        done = subprocess.run([*launcher, *words], capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr
+@pytest.fixture
+def run_command(cli, monkeypatch):
+    """In this process and on one core, which spares each its start and its workers'."""
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+
+    def run(command):
+        program, *words = shlex.split(command)
+        if program == "htlcheck":
+            done = cli(*words)
+            assert done.exit_code == 0, done.output
+        elif program == "python":
+            try:
+                runpy.run_path(*words, run_name="__main__")
+            except SystemExit as stop:
+                assert not stop.code
+        else:
+            done = subprocess.run([sys.executable, "-m", program, *words], capture_output=True)
+            assert done.returncode == 0, done.stdout + done.stderr
+
+    return run
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("command", EXAMPLES)
 @pytest.mark.no_cover
-def test_example(command, cli, tmp_path):
+def test_example(command, run_command, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    run_command(command, cli)
+    run_command(command)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("recipe", RECIPES, ids=lambda recipe: recipe.partition("\n")[0])
 @pytest.mark.no_cover
-def test_recipe(recipe, cli, tmp_path):
+def test_recipe(recipe, run_command, tmp_path):
     for name, text in re.findall(r"```(?:python|toml)\n# (\S+)\n(.*?)```", recipe, re.S):
         (tmp_path / name).write_text(text, "utf-8")
     (command,) = re.findall(r"```sh\n(.*?)\n```", recipe, re.S)
-    run_command(command, cli)
+    run_command(command)
 
 
 def test_the_docs_link_to_pages_and_headings_that_exist():

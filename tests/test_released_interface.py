@@ -17,6 +17,7 @@ import typer
 import htlcheck as h
 from htlcheck import results
 from htlcheck.cli.app import app
+from htlcheck.methods.theory import Setup
 from htlcheck.settings import Settings
 from htlcheck.sweeps.plan import plan_study
 
@@ -80,18 +81,21 @@ def test_the_released_studies_give_the_same_replicates(commit, size, replicate):
         assert found == pytest.approx(risk, rel=1e-6), name
 
 
-def settings_of(path):
+def sweeps_of(path):
+    """Each with what it takes from its study, and without the words that describe it."""
     study = tomllib.loads(path.read_text("utf-8"))
-    return {key: study[key] for key in study.keys() - {"title", "topic", "description"}}
+    shared = {key: study[key] for key in study.keys() & Setup.model_fields.keys()}
+    return [shared | sweep | {"description": ""} for sweep in study["sweeps"]]
 
 
 @pytest.mark.slow
 @pytest.mark.no_cover
 def test_every_study_file_runs_as_expected(release, tmp_path):
-    """But for those that are still shipped, and the exam, which the test above only plans."""
-    shipped = list(map(settings_of, (ROOT / "studies").glob("*.toml")))
-    files = [p for p in study_files(release) if settings_of(p) not in shipped and p.stem != "exam"]
-    assert h.run(files, out=tmp_path, quick=True, jobs=1).as_expected
+    """But for those whose sweeps are still shipped, and the exam, which is only planned above."""
+    shipped = [sweep for path in (ROOT / "studies").glob("*.toml") for sweep in sweeps_of(path)]
+    files = [path for path in study_files(release) if path.stem != "exam"]
+    changed = [path for path in files if any(sweep not in shipped for sweep in sweeps_of(path))]
+    assert h.run(changed, out=tmp_path, quick=True, jobs=1).as_expected
 
 
 def test_the_released_examples_are_unchanged_and_still_run(release):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from in_process import rates_of
 
 import htlcheck as h
 from htlcheck.sweeps.rivals import AdditiveSmoother, LocalLinear
@@ -43,4 +44,5 @@ def test_the_additive_smoother_learns_an_additive_function():
 def test_a_statement_of_known_truth(name):
     (sweep,) = (sweep for sweep in h.load_study("exam").sweeps if sweep.name == name)
     assert (sweep.expected != "within_bound") == sweep.description.startswith("False")
-    h.assert_study(h.Study(name="exam", sweeps=[sweep]), seed=11, jobs=1)
+    (rate,) = rates_of(h.Study(name="exam", sweeps=[sweep]), seed=11)
+    assert rate.meets_expectation(quick=False), rate.conclusion
