@@ -4,11 +4,10 @@ import io
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import copy
 from functools import partial
-from inspect import signature
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -49,11 +48,6 @@ app = typer.Typer(
 )
 command = partial(app.command, cls=_StrictCommand)
 
-
-def _column(help: str) -> Any:
-    return Option(metavar="COLUMN", help=help)
-
-
 Out = Annotated[
     Path,
     Option(
@@ -71,7 +65,7 @@ Decimal = Annotated[str | None, Option(metavar="MARK", help="The decimal mark, w
 ExactLabels = Annotated[
     bool, Option("--exact-labels", help="Keep apart labels that differ only in letter case.")
 ]
-Drop = Annotated[list[str] | None, _column("Ignore a column. Repeatable.")]
+Drop = Annotated[list[str] | None, Option(metavar="COLUMN", help="Ignore a column. Repeatable.")]
 REPORTS = Path("reports")
 
 
@@ -91,14 +85,10 @@ def _explained(expected: tuple[type[Exception], ...] = (Exception,)) -> Iterator
         raise typer.Exit(130) from None
 
 
-def _conclude(job: str, arguments: dict[str, Any]) -> None:
-    """Run the library's job, whose parameters have the flags' names, and show its outcome."""
+def _conclude(job: Callable[[Any], Any]) -> None:
+    """Run `job(progress)`, show its outcome, and set the exit status."""
     with _explained(), progress_bar() as progress:
-        function = getattr(htlcheck, job)
-        if "progress" in signature(function).parameters:
-            function = partial(function, progress=progress)
-        # An absent flag leaves the job's own default.
-        outcome = function(**{name: each for name, each in arguments.items() if each is not None})
+        outcome = job(progress)
     show_outcome(outcome)
     raise typer.Exit(0 if outcome.as_expected else 1)
 
@@ -128,19 +118,28 @@ def run(
     scheduler: Scheduler = None,
 ) -> None:
     """Run rate studies; with none named, all claims and the main built-in studies."""
-    _conclude("run", locals())
+    _conclude(
+        lambda progress: htlcheck.run(
+            studies or (), out=out, quick=quick, seed=seed, jobs=jobs, scheduler=scheduler,
+            progress=progress,
+        )
+    )  # fmt: skip
 
 
 @command()
 def claims(
-    claims: Annotated[list[str] | None, Argument(metavar="[ID|FILE.py:NAME]...")] = None,
+    ids: Annotated[list[str] | None, Argument(metavar="[ID|FILE.py:NAME]...")] = None,
     out: Out = REPORTS,
     quick: Quick = False,
     seed: Seed = 0,
     jobs: Jobs = None,
 ) -> None:
     """Check the papers' claims, or your own."""
-    _conclude("run_claims", locals())
+    _conclude(
+        lambda progress: htlcheck.run_claims(
+            ids or (), out=out, quick=quick, seed=seed, jobs=jobs, progress=progress
+        )
+    )
 
 
 @command()
@@ -155,7 +154,16 @@ def check(
     jobs: Jobs = None,
 ) -> None:
     """Test a transformation's assumptions, then measure its rates."""
-    _conclude("run_check", locals())
+    _conclude(
+        lambda progress: htlcheck.run_check(
+            transformation, out=out, noise_sd=noise_sd, quick=quick, seed=seed, jobs=jobs,
+            progress=progress,
+        )
+    )  # fmt: skip
+
+
+def _column(help: str) -> Any:
+    return Option(metavar="COLUMN", help=help)
 
 
 def _exponents(words: list[str]) -> dict[str | None, float]:
@@ -213,9 +221,14 @@ def rate(
     out: Out = REPORTS,
 ) -> None:
     """Give the verdict for a CSV or TSV of sizes and errors."""
-    with _explained():
-        arguments = locals() | {"predicted": _exponents(predicted or []) or None}
-    _conclude("run_rate", arguments)
+    _conclude(
+        lambda _: htlcheck.run_rate(
+            table, size, risk, group=group, predicted=_exponents(predicted or []) or None,
+            tolerance=tolerance, log_power=log_power, side=side, quantile=quantile, bound=bound,
+            se=se, sd=sd, count=count, min_size=min_size, max_size=max_size, run=run, drop=drop,
+            limit=limit, floor=floor, decimal=decimal, exact_labels=exact_labels, out=out,
+        )
+    )  # fmt: skip
 
 
 @command()
@@ -225,8 +238,8 @@ def experiment(
         Path | None, Option(metavar="DIR", help="The data sets; or set HTLCHECK_DATA.")
     ] = None,
     table: Annotated[Path | None, Option(metavar="FILE", help="subjects: your own table.")] = None,
-    subject: Annotated[str | None, _column("Its subject column.")] = None,
-    target: Annotated[str | None, _column("Its column to predict.")] = None,
+    subject: Annotated[str | None, Option(metavar="COLUMN", help="Its subject column.")] = None,
+    target: Annotated[str | None, Option(metavar="COLUMN", help="Its column to predict.")] = None,
     drop: Drop = None,
     decimal: Decimal = None,
     exact_labels: ExactLabels = False,
@@ -237,19 +250,26 @@ def experiment(
     scheduler: Scheduler = None,
 ) -> None:
     """Reproduce one of the papers' experiments on real data."""
-    _conclude("run_experiment", locals())
+    _conclude(
+        lambda progress: htlcheck.run_experiment(
+            name, data=data, table=table, subject=subject, target=target, drop=drop or (),
+            decimal=decimal, exact_labels=exact_labels, out=out, quick=quick, seed=seed, jobs=jobs,
+            scheduler=scheduler, progress=progress,
+        )
+    )  # fmt: skip
 
 
 @command()
 def compare(
     source: Annotated[Path, Argument(metavar="SOURCE")],
-    target: Annotated[str, _column("The column to predict.")],
+    target: Annotated[str, Option(metavar="COLUMN", help="The column to predict.")],
     target_table: Annotated[
         str | None,
         Argument(metavar="TARGET", help="The target's table or, with --group, its value there."),
     ] = None,
     group: Annotated[
-        str | None, _column("SOURCE holds both domains; this tells them apart.")
+        str | None,
+        Option(metavar="COLUMN", help="SOURCE holds both domains; this tells them apart."),
     ] = None,
     drop: Drop = None,
     decimal: Decimal = None,
@@ -261,14 +281,22 @@ def compare(
     scheduler: Scheduler = None,
 ) -> None:
     """Find out whether transfer helps on your own tables."""
-    _conclude("run_compare", locals())
+    _conclude(
+        lambda progress: htlcheck.run_compare(
+            source, target_table, target=target, group=group, drop=drop or (), decimal=decimal,
+            exact_labels=exact_labels, out=out, quick=quick, seed=seed, jobs=jobs,
+            scheduler=scheduler, progress=progress,
+        )
+    )  # fmt: skip
 
 
 @command("list")
 def list_built_ins() -> None:
     """List the built-in studies, claims, experiments and transformations."""
     for kind, entries in htlcheck.catalogue().items():
-        show_table(kind.capitalize(), ["Name", "What it is"], list(map(list, entries.items())))
+        show_table(
+            kind.capitalize(), ["Name", "What it is"], [list(each) for each in entries.items()]
+        )
 
 
 @command()
@@ -288,7 +316,7 @@ def report(
     """Redraw a folder's report from its store."""
     if folder and out not in (folder, REPORTS):
         raise typer.BadParameter(f"DIR and --out name one folder, got {folder} and {out}")
-    _conclude("redraw_report", {"out": folder or out, "jobs": jobs})
+    _conclude(lambda _: htlcheck.redraw_report(folder or out, jobs=jobs))
 
 
 @command()
