@@ -159,7 +159,7 @@ def build_report(
     title: str, command: str, seed: int | None, quick: bool = False, **parts: Any
 ) -> Report:
     """`parts` are fields of the `Report`. Each verdict is compared with its expectation here."""
-    libraries = {name: version(name) for name in (*NUMERICAL_LIBRARIES, "statsmodels")}
+    libraries = {name: version(name) for name in NUMERICAL_LIBRARIES}
     versions = {"htlcheck": __version__, "Python": platform.python_version(), **libraries}
     draft = Report(title=title, command=command, seed=seed, quick=quick, versions=versions, **parts)
     judged = {

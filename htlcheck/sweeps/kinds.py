@@ -17,8 +17,9 @@ from htlcheck.problems.losses import Loss, loss_of
 from htlcheck.problems.problem import Alternatives, Place
 from htlcheck.settings import Positive, Size, loaded_if_code
 from htlcheck.sweeps.search import WorstCase
+from htlcheck.sweeps.simulation import name_of
 from htlcheck.sweeps.sweep import Statement, Sweep, require_signature
-from htlcheck.sweeps.trial import Trial, name_of
+from htlcheck.sweeps.trial import Trial
 
 EXCESS = r"\hat f_{\mathrm{ta}} - f_{\mathrm{ta}}"
 ORACLE_EXCESS = r"\tilde f_{\mathrm{ta}} - f_{\mathrm{ta}}"

@@ -19,9 +19,9 @@ from htlcheck.rates.allocation import Allocation
 from htlcheck.rates.inference import MIN_SIZES
 from htlcheck.settings import code_from, faults, given_paths
 from htlcheck.sweeps.grid import NO_POINT, GridPoint, points_of
+from htlcheck.sweeps.simulation import Simulation
 from htlcheck.sweeps.study import ComparisonSpec, Study, sweep_of_its_kind
 from htlcheck.sweeps.sweep import Sweep
-from htlcheck.sweeps.trial import Simulation
 
 QUICK_POINTS = 2**17
 QUICK_SIZES = 4

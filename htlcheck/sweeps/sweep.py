@@ -22,7 +22,7 @@ from htlcheck.rates.slopes import replicates_needed
 from htlcheck.results import RateVerdict
 from htlcheck.settings import Function, Positive, Settings, Size, loaded_if_code
 from htlcheck.sweeps.grid import Grid, checked_grid
-from htlcheck.sweeps.trial import Simulation, name_of
+from htlcheck.sweeps.simulation import Simulation, name_of
 
 
 @dataclass(frozen=True)

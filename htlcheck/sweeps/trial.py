@@ -1,9 +1,8 @@
-"""One replicate of a sweep, and the trial of a method on a problem."""
+"""One replicate of a method on a problem."""
 
 import math
 import warnings
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Self
@@ -12,11 +11,11 @@ import numpy as np
 
 from htlcheck.arrays import Array
 from htlcheck.engine.seeding import global_generators_seeded, stream
-from htlcheck.engine.workload import Measure, Row
 from htlcheck.errors import InputError, UndefinedTransformationError, describe
 from htlcheck.methods.method import Draw, Fit, Method
 from htlcheck.problems.losses import Loss
 from htlcheck.problems.problem import INTEGRATION_POINTS, Problem, Sample
+from htlcheck.sweeps.simulation import Simulation
 from htlcheck.transformations.builtin import Offset
 
 POINTS_PER_SECOND = 8e6
@@ -24,60 +23,10 @@ POINTS_PER_SECOND = 8e6
 LARGEST_ERROR = 1e150
 #: The integration points of a risk that is averaged over noise, which needs fewer than one fit's.
 AVERAGING_POINTS = 1024
-#: The rows of each output, with its values as their "risk". A single output has no name.
-Curves = dict[str | None, list[Row]]
 
 # Once it has freed a block of nearly 32 MiB, glibc reuses smaller ones. Until then it gives each
 # fit's arrays back to the system, and page faults take a fifth of a replicate's time.
 np.empty(2**25 - 2**16, np.uint8)
-
-
-class Simulation(ABC):
-    """Everything that decides a sweep's rows, and nothing else, so that they can be reused."""
-
-    @abstractmethod
-    def __call__(self, size: int, replicate: int) -> dict[str, Any]:
-        """One replicate's values, among them its "risk"."""
-
-    def called_at(self, sizes: list[int]) -> list[int]:
-        """The sizes of the cells that give these."""
-        return sizes
-
-    def curves(self, rows: list[Row], named: Iterable[str] = ()) -> Curves:
-        return {None: rows}
-
-    def points(self, size: int) -> int:
-        """The cost of a replicate. Counting points, not seconds, keeps allocations reproducible."""
-        return size
-
-    def seconds(self, size: int) -> float:
-        """A guess at a replicate's time, which weighs progress and picks cheap cells to probe."""
-        return 0.02
-
-    def largest_sample(self, size: int) -> int:
-        return size
-
-    def memory(self, size: int) -> float:
-        """The bytes that a replicate is known to need."""
-        return 0.0
-
-    def prepared(self) -> Self:
-        """With what can be settled once for all replicates settled. It changes no row."""
-        return self
-
-    @property
-    def may_leave_domain(self) -> bool:
-        """Whether one replicate at each size should be tried before all the others."""
-        return False
-
-    @property
-    def searcher(self) -> Measure | None:
-        """Work that precedes the replicates: one cell at each size, stored as they are."""
-        return None
-
-    def after_search(self, found: Mapping[int, dict[str, Any]]) -> Measure:
-        """The same replicates, spared from repeating the search that gave `found` by size."""
-        return self
 
 
 @dataclass(frozen=True)
@@ -219,8 +168,3 @@ class Trial(Simulation):
 
     def _source_term(self, draw: Draw, fit: Fit, blocks: tuple[bool, ...]) -> Array:
         return fit.predictions - self.method.fit(replace(draw, sources={}), blocks).predictions
-
-
-def name_of(code: Callable[..., Any], default: str) -> str:
-    name = getattr(code, "__name__", "")
-    return name if name.isidentifier() else default
