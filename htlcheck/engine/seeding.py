@@ -4,8 +4,11 @@ import random
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 import numpy as np
+
+_KEPT = ContextVar("kept", default=False)
 
 
 def stream(seed: int, size: int, replicate: int, role: str) -> np.random.Generator:
@@ -15,13 +18,24 @@ def stream(seed: int, size: int, replicate: int, role: str) -> np.random.Generat
 
 
 @contextmanager
-def global_generators_seeded(rng: np.random.Generator) -> Iterator[None]:
-    """For users' code that draws from the global generators. Their state is restored after."""
-    numpy_state, python_state = np.random.get_state(), random.getstate()
-    np.random.seed(seed := int(rng.integers(2**32)))
-    random.seed(seed)
+def global_generators_kept() -> Iterator[None]:
+    """The outermost use restores their state, which costs as much as a small replicate."""
+    if _KEPT.get():
+        yield
+        return
+    numpy_state, python_state, token = np.random.get_state(), random.getstate(), _KEPT.set(True)
     try:
         yield
     finally:
+        _KEPT.reset(token)
         np.random.set_state(numpy_state)
         random.setstate(python_state)
+
+
+@contextmanager
+def global_generators_seeded(rng: np.random.Generator) -> Iterator[None]:
+    """For users' code that draws from the global generators."""
+    with global_generators_kept():
+        np.random.seed(seed := int(rng.integers(2**32)))
+        random.seed(seed)
+        yield

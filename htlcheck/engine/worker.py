@@ -22,6 +22,7 @@ from htlcheck.engine.fingerprint import (
     installation,
     is_users_cache,
 )
+from htlcheck.engine.seeding import global_generators_kept
 from htlcheck.engine.workload import Cell, InstallationDiffers, Measure, Row, agree, run_cell
 from htlcheck.errors import InputError, describe, listed
 from htlcheck.inputs.code import (
@@ -106,6 +107,7 @@ def run_batch(batch: Batch) -> tuple[list[Row], float]:
                 return [], 0.0
             with (
                 importing_from(batch.homes, _visit.held),
+                global_generators_kept(),
                 _thread_pools(len(sys.modules)).limit(limits=1),
             ):
                 return _timed_rows(measure, batch)

@@ -11,6 +11,7 @@ HEAVY = {"numpy", "sklearn", "numba", "hypothesis", "matplotlib", "statsmodels"}
     [
         ("import htlcheck.cli.app", set()),
         ("from htlcheck import fit_rate", {"numpy"}),
+        ("import htlcheck.sweeps.simulation", {"numpy"}),
         ("from htlcheck import run_rate", {"numpy", "matplotlib"}),
         ("from htlcheck import KernelRidge", {"numpy", "sklearn", "numba"}),
     ],

@@ -103,8 +103,10 @@ class Reseeds(h.KernelSmoother):
 
 @pytest.mark.slow
 def test_global_seeds_neither_repeat_replicates_nor_break_reproducibility(tmp_path):
+    np.random.seed(7)
     for folder in ("a", "b"):
         rate_of(study(estimator={"model": Reseeds}), tmp_path / folder)
+    assert np.random.random() == np.random.RandomState(7).random()
     assert len({row["risk"] for row in rows_in(tmp_path / "a")}) == 9
     assert rows_in(tmp_path / "a") == rows_in(tmp_path / "b")
 
