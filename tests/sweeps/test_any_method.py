@@ -150,7 +150,7 @@ def test_a_file_runs_resumes_compares_and_replays_its_methods(cli, tmp_path):
         'grid = { method = ["algorithm-1", "mine.py:lazy"] }\n[[comparisons]]\nname = "c"\n'
         'steeper = "joint[method=algorithm-1]"\nthan = "joint[method=lazy]"\n'
     )
-    outcome = h.run("s.toml", jobs=2)
+    outcome = h.run("s.toml", jobs=1)
     assert outcome.results["rates"][1]["verdict"] == "violated"
     assert [(c["id"], c["verdict"]) for c in outcome.results["comparisons"]] == [("s/c", "holds")]
     assert (

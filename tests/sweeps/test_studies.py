@@ -8,6 +8,8 @@ import htlcheck as h
 from htlcheck.sweeps.plan import plan_study
 from htlcheck.sweeps.study import built_in_studies
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 SWEEP = '[[sweeps]]\nname = "n_ta"\nsizes = [256, 1024, 4096]\nreplicates = 3\n'
 
 

@@ -198,7 +198,7 @@ def test_boundary_bias_is_found_even_where_noise_hides_it(amplitude, verdicts):
 
 
 @pytest.mark.slow
-def test_a_worst_case_is_stored_resumed_and_replayed(cli, tmp_path):
+def test_a_worst_case_is_stored_resumed_and_replayed(cli, tmp_path, blank_figures):
     text = '[[sweeps]]\nname = "n_ta"\nworst_case = true\nreplicates = 2\nsizes = [64, 128, 256{}]'
 
     def run(more):
