@@ -21,6 +21,13 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The properties reach no new line. They are marked here, so that they stay fit to copy."""
+    for item in items:
+        if item.path.parent.name == "properties":
+            item.add_marker(pytest.mark.no_cover)
+
+
 @pytest.fixture
 def cli(tmp_path, monkeypatch):
     """Run the command line in this process, in an empty folder."""

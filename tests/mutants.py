@@ -208,6 +208,11 @@ MUTANTS = {
     "lambda for n lambda": ("stability-krr", "ridge", LambdaForNLambda),
     "ridge with an intercept": ("krr-amplification", "ridge", RidgeWithIntercept),
     "labels not transformed": ("error-decomposition", "transfer", ForgetsToTransformLabels),
+    "scale forgets to divide": (
+        "error-decomposition",
+        "scale",
+        changed(h.Scale, _g_inverse=lambda G, a, c: c + 0 * a),
+    ),
     "the printed grid": ("grid-cover", "offset_cover", printed_grid),
     "selects the worst": ("selection", "selector", PicksTheWorst),
     "never declines to transfer": ("selection", "selector", NeverConsidersNonTransfer),

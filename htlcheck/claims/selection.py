@@ -187,7 +187,8 @@ def _unlucky_ratios(impl: Implementation, rng: Generator, n: int) -> Array:
     found = []
     for n_val in FIXED_VALIDATIONS:
         shape = VALIDATION_SAMPLES, n_val
-        residuals = errors[:, rng.integers(len(points), size=shape)] - rng.uniform(-1, 1, shape)
+        residuals = errors.take(rng.integers(len(points), size=shape), axis=1)
+        residuals -= rng.uniform(-1, 1, shape)
         ratios = risks[np.sum(residuals**2, axis=2).argmin(axis=0)] / risks.min()
         found.append([np.mean(ratios > 1), np.quantile(ratios, 0.95, method="lower")])
     return np.array(found)

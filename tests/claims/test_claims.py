@@ -106,6 +106,7 @@ assert cases() == before
 
 
 @pytest.mark.slow
+@pytest.mark.no_cover
 def test_a_search_leaves_nothing_behind_and_ignores_what_is_imported(tmp_path):
     (tmp_path / "unrelated.py").write_text("NUMBERS = 1234.5, 98765, -4321.25, 'word'")
     path = os.pathsep.join([str(Path(h.__file__).parents[1]), str(tmp_path)])
@@ -134,9 +135,13 @@ def test_the_independent_optimum_is_sharp():
     assert -1e-12 <= high - low < 1e-5
 
 
-def test_thin_evidence_is_inconclusive():
-    thin = replace(LEDGER["inverse-bias"], check=replace(LEDGER["inverse-bias"].check, draws=100))
-    assert h.check_claim(thin).verdict == "inconclusive"
+@pytest.mark.parametrize(
+    ("claim_id", "draws"),
+    [("inverse-bias", 100), pytest.param("selection-printed", 2, marks=pytest.mark.slow)],
+)
+def test_thin_evidence_is_inconclusive(claim_id, draws):
+    thin = replace(LEDGER[claim_id].checks[-1], draws=draws)
+    assert thin.run(h.Implementation(), 0, False).verdict == "inconclusive"
 
 
 def test_a_slack_bound_shows_and_an_empty_search_does_not_hold():

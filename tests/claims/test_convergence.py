@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
+from scipy.optimize import approx_fprime
 
 from htlcheck import Implementation, subgradient_method
-from htlcheck.claims.convergence import climb, staircase
+from htlcheck.claims.convergence import Bowl, _bowl, climb, staircase
 
 
 def test_the_average_is_of_the_first_t_iterates_and_the_best_is_the_lowest():
@@ -29,3 +30,15 @@ def test_the_staircase_is_strongly_convex_with_its_own_subgradients():
     for here, there in np.random.default_rng(0).normal(0, 0.3, size=(200, 2, 5)):
         (value, slope), step = staircase(here), there - here
         assert staircase(there)[0] >= value + slope @ step + step @ step / 2 - 1e-12
+
+
+def test_the_bowl_is_its_formula():
+    rng = np.random.default_rng(0)
+    kinks, beta = rng.uniform([0, 0, -1, -1], 1, (6, 4)), rng.normal(size=2)
+
+    def literal(beta):
+        return 1.5 * beta @ beta + sum(max(p * (u @ beta), -q * (u @ beta)) for p, q, *u in kinks)
+
+    for value, slope in (Bowl(1.0, 2.0, kinks)(beta), _bowl.py_func(3.0, kinks, beta)):
+        assert value == pytest.approx(literal(beta))
+        assert slope == pytest.approx(approx_fprime(beta, literal), abs=1e-6)

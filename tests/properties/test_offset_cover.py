@@ -9,8 +9,6 @@ from hypothesis import given, settings
 from htlcheck import KernelSmoother, Offset, TransferRegressor, offset_cover, reference
 from htlcheck.strategies import fractions, powers, samples
 
-pytestmark = pytest.mark.no_cover
-
 
 def source(X):
     return np.cos(np.pi * X[..., 0])

@@ -9,8 +9,6 @@ from htlcheck import KernelRidge, reference
 from htlcheck.estimators.ridge_kernels import KERNELS
 from htlcheck.strategies import label_changes, powers
 
-pytestmark = pytest.mark.no_cover
-
 
 def reference_ridge(X, y, lam, kernel, x):
     return reference.kernel_ridge(X, y, lam, reference.ridge_kernel(kernel))(x)

@@ -14,8 +14,6 @@ from htlcheck import KernelRidge, reference
 from htlcheck.claims.finite_design import FiniteDesign, RidgeConstants, finite_designs
 from htlcheck.strategies import powers, samples
 
-pytestmark = pytest.mark.no_cover
-
 SLACK = 1e-9
 LAMS, KERNELS = powers(-6, 2), st.sampled_from(["laplacian", "rbf", "matern32"])
 few = settings(max_examples=30)

@@ -29,8 +29,7 @@ def fast_smoother(h, kernel, X, y, points):
     return KernelSmoother(h, kernel).fit(X, y).predict(points)
 
 
-both = pytest.mark.parametrize("fit", [reference_smoother, fast_smoother])
-pytestmark = [both, pytest.mark.no_cover]
+pytestmark = pytest.mark.parametrize("fit", [reference_smoother, fast_smoother])
 
 
 @few

@@ -9,8 +9,6 @@ from htlcheck import KernelRidge, KernelSmoother, reference, stability_constants
 from htlcheck.estimators.ridge_kernels import KERNELS
 from htlcheck.strategies import powers, samples
 
-pytestmark = pytest.mark.no_cover
-
 SLACK = 1e-9
 few = settings(max_examples=50)
 

@@ -11,8 +11,6 @@ from htlcheck import KernelRidge, Offset, TransferRegressor, reference
 from htlcheck.claims.finite_design import FiniteDesign, finite_designs
 from htlcheck.strategies import fractions, powers
 
-pytestmark = pytest.mark.no_cover
-
 
 def reference_algorithm(source, alpha, lam, X, y, points):
     def ridge(X, W):
