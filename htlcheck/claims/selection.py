@@ -132,7 +132,7 @@ def _risks(
     """For each draw, the excess risk of the selected candidate and that of the best one."""
     stage = impl.smoother(0.25 * n_ta ** (-1 / (2 * AUXILIARY.smoothness + 1)))
     candidates = [impl.non_transfer(), *map(impl.offset, ALPHAS)]
-    source, risks = Remembered(problem.true_source), np.empty((draws, 1 + len(candidates)))
+    source, risks = Remembered(problem.sources[0]), np.empty((draws, 1 + len(candidates)))
     for draw in range(draws):
         X, y = problem.target_sample(rng, n_ta, ordered=True)
         X_val, y_val = problem.target_sample(rng, n_val, ordered=True)
