@@ -174,3 +174,8 @@ def test_default_stability_constants_reach_the_supremum(model):
     X = np.random.default_rng(0).random((8, 1))
     on_fine_grid = stability_constants(model, X, np.linspace(-1, 2, 200_001)[:, None])
     assert_close(stability_constants(model, X), on_fine_grid, 1.0, 2e-3)
+
+
+def test_a_single_class_is_refused():
+    with pytest.raises(ValueError, match="at least 2 classes"):
+        EMTLeClassifier().fit([[0], [1]], ["cat", "cat"])

@@ -35,6 +35,7 @@ def in_high_precision(x, y, queries, lam, gamma, nu):
         return np.array([float(f) for f in gram(queries) * mpmath.lu_solve(system, y.tolist())])
 
 
+@pytest.mark.no_cover
 @ORDERS
 @pytest.mark.parametrize("design", DESIGNS)
 @pytest.mark.parametrize(("lam", "gamma"), [(1e-12, 1e-3), (1e-3, 1), (1e-12, 30), (1e-18, 1)])

@@ -13,6 +13,7 @@ LAMS = st.sampled_from([1e-5, 1e-2, 1.0, 1e6])
 
 @pytest.mark.parametrize("kernel", ["rbf", "laplacian", "matern32", "matern52"])
 @pytest.mark.slow
+@pytest.mark.no_cover
 @settings(max_examples=80)
 @given(samples(most=30), LAMS, st.sampled_from([1e-12, 1e-3, 1.0, 30.0, 1e7, 1e14]))
 def test_stationary_kernels_equal_the_literal_formula(kernel, sample, lam, sharpness):
@@ -25,6 +26,7 @@ def test_stationary_kernels_equal_the_literal_formula(kernel, sample, lam, sharp
 
 @pytest.mark.parametrize("kernel", ["brownian", "linear"])
 @pytest.mark.slow
+@pytest.mark.no_cover
 @settings(max_examples=120)
 @given(samples(dimensions=(1, 1, 2), most=30, offsets=(0.0, 1.0, 1e9)), LAMS)
 def test_growing_kernels_equal_the_literal_formula(kernel, sample, relative_lam):

@@ -41,6 +41,7 @@ first_column = FirstColumn()
 
 
 @pytest.mark.slow
+@pytest.mark.no_cover
 @pytest.mark.filterwarnings("ignore:whole sample weights")
 @parametrize_with_checks(
     [

@@ -182,6 +182,13 @@ def test_constants_and_witnesses_are_right():
 
 
 @pytest.mark.slow
+def test_a_constant_has_nothing_to_invert_and_no_witness_of_that():
+    report = check_transformation(T(lambda a, b: 0 * b, subtract))
+    assert "G takes no range" in str(report) and "labels mean nothing" in str(report)
+    assert report["lipschitz-H"].witness is report["bias"].witness is None
+
+
+@pytest.mark.slow
 def test_a_slow_first_call_passes():
     calls = []
 
@@ -197,6 +204,11 @@ def test_a_slow_first_call_passes():
 def test_the_stability_assertion_can_fail(unshrunk_searches):
     with pytest.raises(AssertionError, match=r"breaks Eq\. 1"):
         h.assert_stable(h.KernelSmoother(0.5), lambda X: np.full(len(X), 0.1))
+
+
+@pytest.mark.slow
+@pytest.mark.no_cover
+def test_the_default_constants_expose_a_tree(unshrunk_searches):
     with pytest.raises(AssertionError, match=r"breaks Eq\. 1"):
         h.assert_stable(
             DecisionTreeRegressor(max_depth=1, random_state=0), None, min_size=3, max_size=3
