@@ -83,15 +83,20 @@ class Noise(Settings):
         return self
 
     def idle_keys(self) -> dict[str, str]:
-        own = self.sampler or self.label_sampler
-        return dict.fromkeys(("kind", "sd"), "the study's own sampler replaces it") if own else {}
+        idle = ("kind", "sd") if self.is_own else ()
+        return dict.fromkeys(idle, "the study's own sampler replaces it")
+
+    @property
+    def is_own(self) -> bool:
+        """Whether the study gives it as code. The built-in kinds are known to be centred."""
+        return bool(self.sampler or self.label_sampler)
 
     @property
     def is_unbounded(self) -> bool:
-        return not (self.sampler or self.label_sampler or NOISES[self.kind].bounded)
+        return not (self.is_own or NOISES[self.kind].bounded)
 
     def describe(self) -> str:
-        if self.sampler or self.label_sampler:
+        if self.is_own:
             return "the study's own noise"
         if not NOISES[self.kind].takes_sd:
             return f"{self.kind} labels"

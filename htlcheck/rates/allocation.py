@@ -9,15 +9,15 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import stdtrit
+from scipy.special import fdtri, stdtrit
 
 from htlcheck import limits
 from htlcheck.arrays import Array
 from htlcheck.rates.slopes import TINY
 
 MIN_REPLICATES = 3
-# The plan aims this much narrower, since the pilot is noisy.
-MARGIN = 1.17
+#: The chance of reaching the aim that is planned for, were the risks normal.
+ASSURANCE = 0.95
 
 
 @dataclass(frozen=True)
@@ -45,12 +45,13 @@ def allocate(
         return np.clip(np.exp(log_effort) * np.sqrt(shares / costs), MIN_REPLICATES, most)
 
     def width(replicates: Array) -> float:
-        """Few replicates have few degrees of freedom, by Satterthwaite's rule."""
+        """The variance that these will show, over the pilot's, has about an F distribution."""
         parts = shares / replicates
         freedom = parts.sum() ** 2 / np.sum(parts**2 / (replicates - 1))
-        return float(stdtrit(freedom, 0.975) * np.sqrt(parts.sum()))
+        ratio = fdtri(freedom, pilot.size - len(sizes), ASSURANCE)
+        return float(stdtrit(freedom, 0.975) * np.sqrt(ratio * parts.sum()))
 
-    wanted = _crossing(lambda e: half_width - MARGIN * width(counts(e)))
+    wanted = _crossing(lambda e: half_width - width(counts(e)))
     affordable = _crossing(lambda e: counts(e) @ costs - budget)
     replicates = np.minimum(np.ceil(counts(wanted)), np.floor(counts(affordable)))
     equal = shares.sum() / np.sum(shares / replicates)

@@ -120,14 +120,16 @@ class Trial(Simulation):
         )
         errors = self._residuals(draw, self.method.fit(draw, (True, False)), (True, False))
         noisy, clean = errors[:, :-1], errors[:, -1:]
-        return {
-            "mean_risk": float(np.mean(noisy**2)),
-            "noise_part": float(np.mean((noisy - clean) ** 2)),
-        }
+        added = float(np.mean((noisy - clean) ** 2))
+        # The cross term of bias and noise is half the variance, and is left out where its mean is
+        # zero. It need not be for a study's own noise, or for a source's, which passes through G.
+        crossed = problem.noise.is_own or draw.sources
+        risk = np.mean(noisy**2) if crossed else np.mean(clean**2) + added
+        return {"mean_risk": float(risk), "noise_part": added}
 
     def _noise_draws(self, size: int) -> int:
         """More where they are cheap, and by a power law, since the allocation fits one."""
-        return min(64, max(2, round(2048 / math.sqrt(self.largest_sample(size)))))
+        return min(32, max(2, round(1024 / math.sqrt(self.largest_sample(size)))))
 
     def residuals(self, draw: Draw, noisy: bool) -> Array:
         """What the risk is the loss of: a column for each of the problem's alternatives."""

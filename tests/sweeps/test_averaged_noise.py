@@ -22,15 +22,18 @@ def test_the_risk_stays_and_its_average_has_the_same_mean_and_less_variance(keys
     assert means.var() < risks.var()
 
 
-def test_the_average_is_that_of_literal_fits_to_each_draw_of_noise():
+@pytest.mark.parametrize("noise", [{}, {"sampler": lambda rng, n: rng.random(n)}])
+def test_the_average_is_that_of_literal_fits_and_drops_only_a_centred_cross_term(noise):
     estimator = {"constant": 0.2, "exponent": 0, "kernel": "box"}
-    trial = simulation(kind="target-only", estimator=estimator, **PRECISE)
+    trial = simulation(kind="target-only", estimator=estimator, problem={"noise": noise}, **PRECISE)
     X, points = trial.draw(trial.problem, 64, 0).target.X, trial.query_points(64, 0, 1024)
     rng, truth = stream(0, 64, 0, "more noise"), trial.problem.true_target
     weights = np.abs(points - X.T) <= 0.2
-    labels = [truth(X) + trial.problem.noise.draw(rng, 64) for _ in range(64)]
-    risks = [np.mean((weights @ y / weights.sum(axis=1) - truth(points)) ** 2) for y in labels]
-    assert trial(64, 0)["mean_risk"] == pytest.approx(np.mean(risks), rel=1e-9)
+    weights = weights / weights.sum(axis=1, keepdims=True)
+    bias = weights @ truth(X) - truth(points)
+    added = np.array([weights @ trial.problem.noise.draw(rng, 64) for _ in range(32)])
+    squares = (bias + added) ** 2 if noise else bias**2 + added**2
+    assert trial(64, 0)["mean_risk"] == pytest.approx(squares.mean(), rel=1e-9)
 
 
 def test_the_slope_is_fitted_to_the_averages_also_in_the_worst_case():
