@@ -5,6 +5,7 @@ import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
+from numba.core.dispatcher import Dispatcher
 from typer.testing import CliRunner
 
 from htlcheck import check_claim
@@ -26,6 +27,22 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.parent.name == "properties":
             item.add_marker(pytest.mark.no_cover)
+
+
+@pytest.fixture(autouse=True)
+def untraced_compiler(monkeypatch):
+    """Numba's compiler runs no line of ours, and coverage's tracer would double its time."""
+    traced = Dispatcher.compile
+
+    def untraced(self, signature):
+        tracer = sys.gettrace()
+        sys.settrace(None)
+        try:
+            return traced(self, signature)
+        finally:
+            sys.settrace(tracer)
+
+    monkeypatch.setattr(Dispatcher, "compile", untraced)
 
 
 @pytest.fixture

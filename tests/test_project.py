@@ -72,7 +72,8 @@ def run_command(cli, monkeypatch):
 @pytest.mark.no_cover
 def test_example(command, run_command, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    run_command(command)
+    # A scalar G takes minutes. test_studies.py runs all of its rates, with the same G on arrays.
+    run_command(f"{command} --quick" if command.startswith("htlcheck check") else command)
 
 
 @pytest.mark.slow

@@ -222,8 +222,16 @@ def test_check_measures_the_rates_of_two_sources(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_tutorials_transformation_passes_its_rates(tmp_path):
-    G = h.Transformation(lambda a, b: np.tanh(a) * b, a_range=(0.3, 2), b_range=(0.5, 2))
+@pytest.mark.parametrize(
+    ("forward", "a_range", "b_range"),
+    [
+        (lambda a, b: np.tanh(a) * b, (0.3, 2), (0.5, 2)),
+        (lambda a, b: np.sin(a) - b - b * b * b / 10, (-2, 2), (-2, 2)),
+    ],
+    ids=["tutorial", "example"],
+)
+def test_the_manuals_transformations_pass_their_rates(forward, a_range, b_range, tmp_path):
+    G = h.Transformation(forward, a_range=a_range, b_range=b_range)
     assert h.run_check(G, out=tmp_path, jobs=1).as_expected
 
 
