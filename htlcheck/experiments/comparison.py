@@ -24,14 +24,7 @@ from htlcheck.experiments.methods import (
     fit_methods,
     held_out_errors,
 )
-from htlcheck.results import (
-    BestTransformation,
-    Coverage,
-    Finding,
-    Gain,
-    ScaleMargin,
-    Section,
-)
+from htlcheck.results import BestTransformation, Coverage, Finding, Gain, ScaleMargin, Section
 
 SPLITS, QUICK_SPLITS = 20, 10
 TEST_SHARE = 0.2
@@ -86,9 +79,8 @@ def comparison_experiment(
     order = stream(seed, 0, 0, "source").permutation(len(y_source))
     available = len(y) - round(TEST_SHARE * len(y))
     largest = min(available, QUICK_TRAINING if quick else MOST_TRAINING)
-    sizes = [n for k in (8, 4, 2, 1) if (n := largest // k) >= FEWEST_TRAINING][
-        -2 if quick else 0 :
-    ]
+    divisors = (2, 1) if quick else (8, 4, 2, 1)
+    sizes = [largest // k for k in divisors if largest // k >= FEWEST_TRAINING]
     trial = ComparisonTrial(Source(X_source[order], y_source[order]), X, y, seed)
     cells = cells_of(sizes, QUICK_SPLITS if quick else SPLITS)
     capped = (
@@ -102,14 +94,12 @@ def comparison_experiment(
     )
 
 
-def _error_saved(size: int, without: Array, with_transfer: Array, looks: int) -> Gain:
+def _errors_saved(sizes: list[int], errors: dict[str, Array]) -> list[Gain]:
     """1 − with/without, averaged as a log ratio: errors on few rows are far too skewed for t."""
-    floor = 1e-12 * max(without.mean(), with_transfer.mean()) or 1.0
-    logs = summary.gain(
-        WITH, WITHOUT, size, np.log(without + floor), np.log(with_transfer + floor), OVERLAP, looks
-    )
-    saved, low, high = (-float(np.expm1(-value)) for value in (logs.gain, *logs.ci))
-    return logs.replace(gain=saved, ci=(low, high))
+    floor = 1e-12 * np.maximum(errors[WITH].mean(axis=1), errors[WITHOUT].mean(axis=1))[:, None]
+    logs = {m: np.log(errors[m] + np.where(floor, floor, 1.0)) for m in (WITH, WITHOUT)}
+    gains = summary.Scoreboard("mse", sizes, logs, OVERLAP).gains([(WITH, WITHOUT)], len(sizes))
+    return [g.replace(gain=-np.expm1(-g.gain), ci=-np.expm1(np.negative(g.ci))) for g in gains]
 
 
 def _by_size(gains: list[Gain], finding: Finding) -> str:
@@ -122,10 +112,7 @@ def _by_size(gains: list[Gain], finding: Finding) -> str:
 def _summarise(rows: list[Row], sizes: list[int], features: Features) -> summary.Summary:
     errors = {method: summary.by_size(rows, method) for method in (WITH, WITHOUT, *METHODS)}
     board = summary.Scoreboard("mse", sizes, errors, OVERLAP)
-    gains = [
-        _error_saved(n, errors[WITHOUT][i], errors[WITH][i], looks=len(sizes))
-        for i, n in enumerate(sizes)
-    ]
+    gains = _errors_saved(sizes, errors)
     # The largest size at which the data can tell, as it is the nearest to the user's own.
     judged = max(gains, key=lambda each: (each.finding != "cannot tell", each.size))
     with_transfer, without = (errors[m][sizes.index(judged.size)].mean() for m in (WITH, WITHOUT))
@@ -133,7 +120,7 @@ def _summarise(rows: list[Row], sizes: list[int], features: Features) -> summary
     best, times = Counter(values["chosen"] for values in splits).most_common(1)[0]
     alpha = median_high(values["alpha"] for values in splits if values["chosen"] == best)
     diagnoses: list[Coverage | ScaleMargin] = [
-        _coverage(features.data[0][0], features.data[1][0], features.names),
+        _coverage(features),
         _scale_margin(splits[0]["source_low"], splits[0]["source_high"]),
     ]
     answer = (
@@ -179,8 +166,9 @@ def _summarise(rows: list[Row], sizes: list[int], features: Features) -> summary
     )
 
 
-def _coverage(X_source: Array, X: Array, names: list[str]) -> Coverage:
+def _coverage(features: Features) -> Coverage:
     """Theorem 2 needs the target's inputs to lie within the source's support."""
+    (X_source, _), (X, _) = features.data
     distinct = np.unique(X_source, axis=0)
     tree = KDTree(distinct)
     usual = np.quantile(tree.query(distinct, k=2)[0][:, 1], 0.99) if len(distinct) > 1 else 0.0
@@ -189,7 +177,7 @@ def _coverage(X_source: Array, X: Array, names: list[str]) -> Coverage:
     shifted = outside.mean(axis=0) > UNCOVERED_SHARE + 2 / len(X_source)
     far = float(np.mean((tree.query(X)[0] > usual) | outside[:, shifted].any(axis=1)))
     met = far <= UNCOVERED_SHARE and not shifted.any()
-    columns = [name for name, beyond in zip(names, shifted, strict=True) if beyond]
+    columns = [name for name, beyond in zip(features.names, shifted, strict=True) if beyond]
     text = (
         f"The source {'covers' if met else 'does not cover'} the target's inputs: {far:.0%} of "
         "the target's rows lie farther from it than 99% of its own rows lie from each other, or "
@@ -205,13 +193,9 @@ def _coverage(X_source: Array, X: Array, names: list[str]) -> Coverage:
 def _scale_margin(low: float, high: float) -> ScaleMargin:
     """G = a·b needs the source's predictions on the target, [low, high], to keep clear of zero."""
     met = low * high > 0 and min(abs(low), abs(high)) > NEAR_ZERO * max(abs(low), abs(high))
+    near = "comes near zero. The scales tried here add an α that moves it away."
     text = (
         f"The source's predictions on the target span [{low:.3g}, {high:.3g}], "
-        "so the scale transformation a·b "
-    )
-    text += (
-        "stays clear of zero."
-        if met
-        else "comes near zero. The scales tried here add an α that moves it away."
+        f"so the scale transformation a·b {'stays clear of zero.' if met else near}"
     )
     return ScaleMargin(met=met, range=(low, high), text=text)

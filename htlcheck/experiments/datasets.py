@@ -15,23 +15,21 @@ TIMEOUT_SECONDS = 15
 class Origin(NamedTuple):
     #: In the data folder, and in the cache.
     folder: str
-    #: A GitHub repository and a commit in it.
-    commit: str
-    folder_in_commit: str
+    #: A GitHub repository, a commit, and a folder in it.
+    remote: str
     #: By file name.
     sha256: dict[str, str]
     credit: str
 
     def url(self, file: str) -> str:
         host = os.environ.get("HTLCHECK_MIRROR", HOST).rstrip("/")
-        return f"{host}/{self.commit}/{self.folder_in_commit}/{file}"
+        return f"{host}/{self.remote}/{file}"
 
 
 ORIGINS = {
     "kin": Origin(
         "kin",
-        "Moffran/calibrated_explanations/1c135b96e55555c37fa527574db5dc4ed01fda4a",
-        "data/reg",
+        "Moffran/calibrated_explanations/1c135b96e55555c37fa527574db5dc4ed01fda4a/data/reg",
         {
             "kin8fm.txt": "21c0bb0e187811955c7eb947467126bb77903d0fce1482220e16b248d0ce5091",
             "kin8nh.txt": "263db3c33b7d05b751ec01a1e32f8e4b933773dc57e6571595b14a210a28f68d",
@@ -41,8 +39,7 @@ ORIGINS = {
     ),
     "office": Origin(
         "office_caltech10_surf",
-        "jindongwang/transferlearning/73cb050b7e8b969b9d0ebb04a9377aa033043eb2",
-        "code/BDA/data",
+        "jindongwang/transferlearning/73cb050b7e8b969b9d0ebb04a9377aa033043eb2/code/BDA/data",
         {
             "Caltech10_SURF_L10.mat": (
                 "4f9334c8ced489d5054de97a5fd51a61f017f3bcd1f38c9a85c6d78cb9d7bda5"
@@ -60,8 +57,7 @@ ORIGINS = {
     ),
     "parkinsons": Origin(
         "parkinsons_telemonitoring",
-        "behnazrzf/Parkinson-s_Telemonitoring/f603774b38bfc967f20b4752bec4b6f872917d98",
-        "data",
+        "behnazrzf/Parkinson-s_Telemonitoring/f603774b38bfc967f20b4752bec4b6f872917d98/data",
         {
             "parkinsons_updrs.data": (
                 "f2c7d5025dec4e92e7feae367a5f7ccf58789a10ac6b54bdf15976c599f9dd39"

@@ -139,10 +139,8 @@ def _cells(samples: list[Sample], name: str) -> list[str]:
 
 def _is_text(samples: list[Sample], name: str) -> bool:
     """A few words among numbers are mistakes, which reading the column as numbers will name."""
-    is_number = Counter(
-        bool(readings(cell)) for cell in _cells(samples, name) if not is_missing(cell)
-    )
-    return is_number[False] > is_number[True]
+    counts = Counter(cell for cell in _cells(samples, name) if not is_missing(cell))
+    return sum(n for cell, n in counts.items() if not readings(cell)) > counts.total() / 2
 
 
 def _indicators(

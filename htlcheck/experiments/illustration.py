@@ -1,5 +1,6 @@
 """The pictures of Du's Figure 1, redrawn from a simulation."""
 
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -18,25 +19,12 @@ N_SOURCE, N_TARGET = 10_000, 100
 
 
 def figure_1(seed: int) -> Section:
-    quiet = Noise(sd=0.1)
+    sine_offset = Problem(sine, lambda X: 4 * np.pi * X[:, 0], Offset(), noise=Noise(sd=0.5))
+    with_doppler = partial(Problem, doppler, noise=Noise(sd=0.1), source_noise=Noise(sd=0.1))
     examples = (
-        (
-            "Sine, offset",
-            1.0,
-            Problem(sine, lambda X: 4 * np.pi * X[:, 0], Offset(), noise=Noise(sd=0.5)),
-        ),
-        (
-            "Doppler, offset",
-            0.4,
-            Problem(doppler, lambda X: X[:, 0], Offset(), noise=quiet, source_noise=quiet),
-        ),
-        (
-            "Doppler, scale",
-            0.4,
-            Problem(
-                doppler, lambda X: 5 + 0 * X[:, 0], Scale(1.0), noise=quiet, source_noise=quiet
-            ),
-        ),
+        ("Sine, offset", 1.0, sine_offset),
+        ("Doppler, offset", 0.4, with_doppler(lambda X: X[:, 0], Offset())),
+        ("Doppler, scale", 0.4, with_doppler(lambda X: 5 + 0 * X[:, 0], Scale(1.0))),
     )
     panels, risks = [], []
     for title, right, problem in examples:
@@ -63,10 +51,8 @@ def figure_1(seed: int) -> Section:
         f"target-only, on this one sample: {'; '.join(risks)}. The sine's offset 4πx is "
         "about as steep as its target, so little gain is to be expected there."
     )
-    return Section(
-        title="Du's Figure 1, redrawn",
-        figures=[Figure(name="figure-1", caption=caption, panels=[*panels])],
-    )
+    figure = Figure(name="figure-1", caption=caption, panels=[*panels])
+    return Section(title="Du's Figure 1, redrawn", figures=[figure])
 
 
 def _series(label: str, X: Array, y: Array, style: Literal["points", "truth", "line"]) -> Series:

@@ -51,11 +51,8 @@ class KinTrial:
         """Row numbers: of the source, of the target's training set and of its test set."""
         rng = stream(self.seed, size, replicate, "kin")
         order = rng.permutation(len(self.target))
-        return (
-            rng.permutation(len(self.source))[:N_SOURCE],
-            order[:size],
-            order[size : size + N_TEST],
-        )
+        of_source = rng.permutation(len(self.source))[:N_SOURCE]
+        return of_source, order[:size], order[size : size + N_TEST]
 
     def __call__(self, size: int, replicate: int) -> dict[str, Any]:
         of_source, of_training, of_test = self.split(size, replicate)
@@ -92,12 +89,9 @@ def _summarise(rows: list[Row], variance: float) -> summary.Summary:
     lower = sum(difference < 0 for difference in differing)
     shown = [i for i, size in enumerate(SIZES) if size >= BOX_PLOT_FROM]
     boxes = [Boxes(label=m, values=errors[m][shown].tolist()) for m in METHODS if "Source" not in m]
-    panel = BoxPanel(
-        x_label="n_ta",
-        y_label="mean squared error",
-        groups=[str(SIZES[i]) for i in shown],
-        boxes=boxes,
-    )
+    groups = [str(SIZES[i]) for i in shown]
+    panel = BoxPanel(x_label="n_ta", y_label="mean squared error", groups=groups, boxes=boxes)
+    caption = "Quartiles and medians over the repeats, as in Du's Figure 2(a)."
     section = Section(
         title="Mean squared error",
         paragraphs=[
@@ -113,13 +107,7 @@ def _summarise(rows: list[Row], variance: float) -> summary.Summary:
             "Our CDM moves the source's labels but not its inputs. The paper's, by Wang and "
             "Schneider, moves both, which may matter here, where the supports differ fivefold.",
         ],
-        figures=[
-            Figure(
-                name="kin-box-plot",
-                caption="Quartiles and medians over the repeats, as in Du's Figure 2(a).",
-                panels=[panel],
-            )
-        ],
+        figures=[Figure(name="kin-box-plot", caption=caption, panels=[panel])],
         tables=[
             board.table("kin", "Mean ± standard deviation, by n_ta", _with_spread),
             Table(

@@ -1,7 +1,7 @@
 """EMTLe on the 12 domain pairs of Office-Caltech10, and Ao's claim that it beats its rivals."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import permutations, product
 from pathlib import Path
 from typing import Any
@@ -66,32 +66,6 @@ def _logistic(X: Array, y: Array) -> LogisticRegression:
     return LogisticRegression().fit(X, y, sample_weight=np.full(len(y), 10.0))
 
 
-class SvmSource:
-    def __init__(self, X: Array, y: Array) -> None:
-        self.svm = LinearSVC(random_state=0).fit(X, y)
-        # A softmax of the margins is nearly uniform, which would handicap EMTLe.
-        self.with_probabilities = CalibratedClassifierCV(self.svm, ensemble=False).fit(X, y)
-
-
-def _tuned_predictions(source: SvmSource, X: Array, y: Array, X_test: Array) -> dict[str, Array]:
-    """The labels of X_test by each method at each of its settings, as "method: setting"."""
-    classes = np.unique(y)
-    Y = 1.0 * (y[:, None] == classes)
-    raw = [source.svm.decision_function(rows) for rows in (X, X_test)]
-    scaler = StandardScaler().fit(raw[0])
-    inputs = {"raw": raw, "standardised": [scaler.transform(each) for each in raw]}
-    norms = (sparse_norm(raw[0].shape[1] * len(classes) + 1), 2.0)
-    scores = {}
-    for C in COSTS:
-        emtle = EMTLeClassifier([source.with_probabilities], C).fit(X, y)
-        scores[f"{TUNED}: C = {C:g}"] = emtle.decision_function(X_test)
-        scores[f"Multi-KT: C = {C:g}"] = fit_multi_kt(X, Y, source.svm.coef_, C).scores(X_test)
-        for p, (form, (F, F_test)) in product(norms, inputs.items()):
-            model = fit_mktl(X, Y, F, C, p)
-            scores[f"MKTL: C = {C:g}, p = {p:.3g}, {form}"] = model.scores(X_test, F_test)
-    return {name: classes[each.argmax(axis=1)] for name, each in scores.items()}
-
-
 @dataclass
 class OfficeTrial:
     """Each domain is (counts of visual words, labels). A cell's size is examples per class."""
@@ -108,8 +82,14 @@ class OfficeTrial:
         return [normalize(each - each.mean(axis=0)) for each in roots]
 
     @cached_property
-    def _svm(self) -> SvmSource:
-        return SvmSource(self._features[0], self.source[1])
+    def _svm(self) -> LinearSVC:
+        return LinearSVC(random_state=0).fit(self._features[0], self.source[1])
+
+    @cached_property
+    def _calibrated_svm(self) -> CalibratedClassifierCV:
+        """A softmax of the margins is nearly uniform, which would handicap EMTLe."""
+        calibrated = CalibratedClassifierCV(self._svm, ensemble=False)
+        return calibrated.fit(self._features[0], self.source[1])
 
     @cached_property
     def _sources(self) -> dict[str, list[Any]]:
@@ -117,7 +97,7 @@ class OfficeTrial:
         halves = (y <= np.median(np.unique(y)), y > np.median(np.unique(y)))
         return {
             MAIN_SOURCE: [_logistic(X, y)],
-            SVM: [self._svm.svm],
+            SVM: [self._svm],
             "nearest neighbours": [KNeighborsClassifier(15).fit(X, y)],
             HALVES: [_logistic(X[rows], y[rows]) for rows in halves],
         }
@@ -129,9 +109,10 @@ class OfficeTrial:
             [rng.permutation(np.flatnonzero(y == c))[:size] for c in np.unique(y)]
         )
         X_test, y_test = np.delete(X, train, axis=0), np.delete(y, train)
-        pooled = np.vstack([X_source, X[train]]), np.append(self.source[1], y[train])
+        X, y = X[train], y[train]
+        pooled = np.vstack([X_source, X]), np.append(self.source[1], y)
         models = {
-            "No transfer": EMTLeClassifier().fit(X[train], y[train]),
+            "No transfer": EMTLeClassifier().fit(X, y),
             # The same LS-SVM, solved in the primal, which is quicker for this many rows.
             "Pooled": RidgeClassifier(alpha=1 / EMTLeClassifier().C).fit(*pooled),
         }
@@ -139,12 +120,28 @@ class OfficeTrial:
             if len(sources) == 1:
                 models[_named("Source only", kind)] = sources[0]
             for method, options in VARIANTS.items():
-                models[_named(method, kind)] = EMTLeClassifier(sources, **options).fit(
-                    X[train], y[train]
-                )
+                models[_named(method, kind)] = EMTLeClassifier(sources, **options).fit(X, y)
         labels = {name: model.predict(X_test) for name, model in models.items()}
-        labels.update(_tuned_predictions(self._svm, X[train], y[train], X_test))
+        labels.update(self._tuned_predictions(X, y, X_test))
         return {name: float(np.mean(each == y_test)) for name, each in labels.items()}
+
+    def _tuned_predictions(self, X: Array, y: Array, X_test: Array) -> dict[str, Array]:
+        """The labels of X_test by each method at each of its settings, as "method: setting"."""
+        classes = np.unique(y)
+        Y = 1.0 * (y[:, None] == classes)
+        raw = [self._svm.decision_function(rows) for rows in (X, X_test)]
+        scaler = StandardScaler().fit(raw[0])
+        inputs = {"raw": raw, "standardised": [scaler.transform(each) for each in raw]}
+        norms = (sparse_norm(raw[0].shape[1] * len(classes) + 1), 2.0)
+        scores = {}
+        for C in COSTS:
+            emtle = EMTLeClassifier([self._calibrated_svm], C).fit(X, y)
+            scores[f"{TUNED}: C = {C:g}"] = emtle.decision_function(X_test)
+            scores[f"Multi-KT: C = {C:g}"] = fit_multi_kt(X, Y, self._svm.coef_, C).scores(X_test)
+            for p, (form, (F, F_test)) in product(norms, inputs.items()):
+                model = fit_mktl(X, Y, F, C, p)
+                scores[f"MKTL: C = {C:g}, p = {p:.3g}, {form}"] = model.scores(X_test, F_test)
+        return {name: classes[each.argmax(axis=1)] for name, each in scores.items()}
 
 
 def office_experiment(data: str | Path | None, seed: int, quick: bool) -> summary.Experiment:
@@ -152,22 +149,16 @@ def office_experiment(data: str | Path | None, seed: int, quick: bool) -> summar
     domains = {}
     for stem, path in files.items():
         content = loadmat(path)
-        domains[stem.split("_")[0].lower()] = (
-            content["fts"].astype(np.uint16),
-            content["labels"].ravel().astype(int),
-        )
+        name = stem.split("_")[0].lower()
+        domains[name] = content["fts"].astype(np.uint16), content["labels"].ravel().astype(int)
     cells = cells_of(QUICK_SIZES, QUICK_REPEATS) if quick else cells_of(SIZES, REPEATS)
     pairs = list(permutations(domains, 2))
     workloads = [
         Workload(f"office/{a}-{b}", OfficeTrial(f"{a}-{b}", domains[a], domains[b], seed), cells)
         for a, b in pairs
     ]
-    return summary.Experiment(
-        "EMTLe on Office-Caltech10",
-        workloads,
-        lambda rows: _summarise(pairs, rows),
-        [FEATURES, credit],
-    )
+    title = "EMTLe on Office-Caltech10"
+    return summary.Experiment(title, workloads, partial(_summarise, pairs), [FEATURES, credit])
 
 
 def _summarise(pairs: list[Pair], rows: list[list[Row]]) -> summary.Summary:

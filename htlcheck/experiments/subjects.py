@@ -111,29 +111,23 @@ def _summarise(rows: list[Row]) -> summary.Summary:
     board = summary.Scoreboard("r2", [N_TARGET], {method: r2[method][None] for method in METHODS})
     scores, gains = board.scores, board.gains(COUNTERPARTS.items())
     boxes = [Boxes(label=m, values=[r2[m].tolist()]) for m in (*TARGET_ONLY, *COUNTERPARTS)]
-    subjects = len(r2["CDM"])
+    panel = BoxPanel(x_label="", y_label="R²", groups=[""], boxes=boxes)
+    caption = "R² over the subjects, as in Du's Figure 2(b)."
     section = Section(
         title="Coefficient of determination",
         paragraphs=[
-            f"Each of {subjects} subjects is the target in turn ({len(rows)} draws in all): "
+            f"Each of {len(r2['CDM'])} subjects is the target in turn ({len(rows)} draws in all): "
             f"{N_SOURCE} source rows come from the others, and {N_TARGET} training and {N_TEST} "
             "test rows from the subject. R² is averaged within each subject first."
         ],
-        figures=[
-            Figure(
-                name="subjects-box-plot",
-                caption="R² over the subjects, as in Du's Figure 2(b).",
-                panels=[BoxPanel(x_label="", y_label="R²", groups=[""], boxes=boxes)],
-            )
-        ],
+        figures=[Figure(name="subjects-box-plot", caption=caption, panels=[panel])],
         tables=[
             Table(
                 name="subjects",
                 caption="R² over the subjects",
                 header=["Method", "Mean", "Median", "Standard deviation"],
                 rows=[
-                    [s.method, *(f"{value:.4f}" for value in (s.mean, s.median, s.sd))]
-                    for s in scores
+                    [s.method, f"{s.mean:.4f}", f"{s.median:.4f}", f"{s.sd:.4f}"] for s in scores
                 ],
             ),
             summary.gains_table(gains, "Does transfer beat target-only? Paired over the subjects"),

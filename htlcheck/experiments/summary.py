@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
+from itertools import product
 
 import numpy as np
 from scipy.stats import t as student
@@ -58,24 +58,23 @@ class Scoreboard:
     #: As in `mean_interval`.
     overlap: float = 0.0
 
-    @cached_property
+    @property
     def scores(self) -> list[Score]:
-        return [
-            score(method, size, self.metric, values[i], self.overlap)
-            for method, values in self.values.items()
-            for i, size in enumerate(self.sizes)
-        ]
+        return [score for method in self.values for score in self._scores_of(method)]
 
     def gains(self, contrasts: Iterable[tuple[str, str]], looks: int = 1) -> list[Gain]:
-        """Of each (method, baseline), at each size."""
+        """Of each (method, baseline), at each size. A gain is positive if the method is better."""
         gains = []
-        for method, baseline in contrasts:
-            ours, theirs = self.values[method], self.values[baseline]
-            larger, smaller = (theirs, ours) if self.metric == "mse" else (ours, theirs)
-            for i, size in enumerate(self.sizes):
-                gains.append(
-                    gain(method, baseline, size, larger[i], smaller[i], self.overlap, looks)
-                )
+        for (method, baseline), (i, size) in product(contrasts, enumerate(self.sizes)):
+            ours, theirs = self.values[method][i], self.values[baseline][i]
+            lead = theirs - ours if self.metric == "mse" else ours - theirs
+            # Two methods that are the same but for rounding must not be told apart.
+            lead[np.isclose(ours, theirs, rtol=1e-9, atol=0)] = 0
+            mean, ci = lead.mean(), mean_interval(lead, self.overlap, looks)
+            finding: Finding = "helps" if ci[0] > 0 else "hurts" if ci[1] < 0 else "cannot tell"
+            gains.append(
+                Gain(method=method, baseline=baseline, size=size, gain=mean, ci=ci, finding=finding)
+            )
         return gains
 
     def table(self, name: str, caption: str, cell: Callable[[Score], str]) -> Table:
@@ -85,22 +84,34 @@ class Scoreboard:
         )
 
     def curves(self, name: str, caption: str, methods: list[str], x_label: str) -> Figure:
-        sizes: list[float] = list(self.sizes)
         series = []
         for method in methods:
             own = self._scores_of(method)
-            means = [each.mean for each in own]
-            series.append(
-                Series(label=method, x=sizes, y=means, ci=[each.ci for each in own], style="marked")
-            )
+            means, cis = [each.mean for each in own], [each.ci for each in own]
+            series.append(Series(label=method, x=[*self.sizes], y=means, ci=cis, style="marked"))
         y_label = "mean squared error" if self.metric == "mse" else self.metric
         panel = LinePanel(
-            x_label=x_label, y_label=y_label, log_x=True, x_ticks=sizes, series=series
+            x_label=x_label, y_label=y_label, log_x=True, x_ticks=[*self.sizes], series=series
         )
         return Figure(name=name, caption=f"{caption}, with 95% intervals.", panels=[panel])
 
     def _scores_of(self, method: str) -> list[Score]:
-        return [each for each in self.scores if each.method == method]
+        return [
+            Score(
+                method=method,
+                size=size,
+                metric=self.metric,
+                mean=values.mean(),
+                sd=values.std(ddof=1),
+                median=float(np.median(values)),
+                ci=self._interval(values),
+            )
+            for size, values in zip(self.sizes, self.values[method], strict=True)
+        ]
+
+    def _interval(self, values: Array) -> Span:
+        low, high = mean_interval(values, self.overlap)
+        return max(low, 0.0) if self.metric == "mse" else low, high
 
 
 def by_size(rows: list[Row], key: str) -> Array:
@@ -119,42 +130,6 @@ def mean_interval(values: Array, overlap: float = 0.0, looks: int = 1) -> Span:
     error = values.std(ddof=1) * np.sqrt(1 / len(values) + overlap)
     half_width = student.ppf(1 - 0.025 / looks, len(values) - 1) * error
     return float(values.mean() - half_width), float(values.mean() + half_width)
-
-
-def score(method: str, size: int, metric: str, values: Array, overlap: float = 0.0) -> Score:
-    low, high = mean_interval(values, overlap)
-    return Score(
-        method=method,
-        size=size,
-        metric=metric,
-        mean=values.mean(),
-        sd=values.std(ddof=1),
-        median=float(np.median(values)),
-        ci=(max(low, 0.0) if metric == "mse" else low, high),
-    )
-
-
-def gain(
-    method: str,
-    baseline: str,
-    size: int,
-    larger: Array,
-    smaller: Array,
-    overlap: float = 0.0,
-    looks: int = 1,
-) -> Gain:
-    """From paired scores, ordered so that `larger` − `smaller` > 0 where the method is better."""
-    # Two methods that are the same but for rounding must not be told apart.
-    gains = np.where(np.isclose(larger, smaller, rtol=1e-9, atol=0), 0.0, larger - smaller)
-    low, high = mean_interval(gains, overlap, looks)
-    return Gain(
-        method=method,
-        baseline=baseline,
-        size=size,
-        gain=gains.mean(),
-        ci=(low, high),
-        finding="helps" if low > 0 else "hurts" if high < 0 else "cannot tell",
-    )
 
 
 def tally(gains: list[Gain]) -> str:

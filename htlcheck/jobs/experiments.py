@@ -197,13 +197,6 @@ def _build(recipe: dict[str, Any], seed: int, quick: bool) -> Experiment:
     return build[given["name"]](given["data"], seed, quick)
 
 
-def _with_absolute_paths(arguments: dict[str, Any]) -> dict[str, Any]:
-    paths = {
-        key: str(Path(arguments[key]).resolve()) for key in PATH_ARGUMENTS if arguments.get(key)
-    }
-    return {**arguments, **paths}
-
-
 def _run_and_report(
     experiment: Experiment,
     session: Session,
@@ -223,5 +216,6 @@ def _run_and_report(
     )
     pairs = zip(experiment.workloads, collected, strict=True)
     rows = [row for workload, own in pairs for row in replicate_rows(workload.id, own)]
-    stored = {job: _with_absolute_paths(arguments) for job, arguments in recipe.items()}
-    return session.finish(report, rows, stored)
+    ((job, given),) = recipe.items()
+    paths = {key: str(Path(given[key]).resolve()) for key in PATH_ARGUMENTS if given.get(key)}
+    return session.finish(report, rows, {job: given | paths})

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
 
-from htlcheck.experiments import methods
+from htlcheck.experiments import matching as cdm
 
 
 def test_cdm_objective_is_the_distance_between_embeddings():
     rng = np.random.default_rng(0)
     X_source, X, free = rng.random((7, 2)), rng.random((5, 2)), rng.normal(size=14)
-    matching = methods.Matching(X_source, rng.random(7), gamma=2.0)
+    matching = cdm.Matching(X_source, rng.random(7), gamma=2.0)
     matching.set_target(X, rng.random(5))
 
     def features(points, gamma):
@@ -18,7 +18,7 @@ def test_cdm_objective_is_the_distance_between_embeddings():
 
     def embedding(psi, phi):
         return psi.T @ np.linalg.solve(
-            phi @ phi.T + len(phi) * methods.EMBEDDING_RIDGE * np.eye(len(phi)), phi
+            phi @ phi.T + len(phi) * cdm.EMBEDDING_RIDGE * np.eye(len(phi)), phi
         )
 
     phi = features(np.vstack([X_source, X]), 2.0)
@@ -37,6 +37,6 @@ def test_cdm_recovers_a_planted_location_and_scale():
     rng = np.random.default_rng(0)
     X_source, X = rng.random((120, 1)), rng.random((30, 1))
     y_source = np.sin(6 * X_source[:, 0])
-    moved = methods.moved_labels(X_source, y_source, X, 2 * np.sin(6 * X[:, 0]) + 1)
+    moved = cdm.moved_labels(X_source, y_source, X, 2 * np.sin(6 * X[:, 0]) + 1)
     # Unmoved source labels are off by 1.5 in mean square.
     assert np.mean((moved - 2 * y_source - 1) ** 2) < 0.05

@@ -11,6 +11,7 @@ from htlcheck.experiments.methods import METHODS, Source
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("small_baselines")
 def test_compare_finds_real_transfer(tmp_path):
     paths = saved(tmp_path, frame(300, 0, wave), frame(50, 1, tilted))
     results = h.run_compare(*paths, target="y", out=tmp_path, quick=True, jobs=1).results
@@ -21,7 +22,10 @@ def test_compare_finds_real_transfer(tmp_path):
 
 @pytest.mark.parametrize("unrelated", [lambda u, v: np.cos(23 * v), lambda u, v: 0 * u])
 @pytest.mark.slow
-def test_compare_claims_no_transfer_from_an_unrelated_source(tmp_path, unrelated):
+@pytest.mark.usefixtures("small_baselines")
+def test_compare_claims_no_transfer_from_an_unrelated_source(tmp_path, monkeypatch, unrelated):
+    # The selector is shown beside the finding, and has no part in it.
+    monkeypatch.setattr("htlcheck.experiments.methods._selected", lambda *_: 0)
     source = frame(200, 0, unrelated).assign(u=lambda table: table["u"] / 2)
     paths = saved(tmp_path, source, frame(50, 1, tilted))
     results = h.run_compare(*paths, target="y", out=tmp_path, quick=True, jobs=1).results

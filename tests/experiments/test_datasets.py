@@ -16,7 +16,7 @@ CONTENT = b"y,x\n1,2\n"
 def served(tmp_path, monkeypatch):
     """The one file of a made-up "kin", on a loopback server."""
     sha256 = {"a.txt": hashlib.sha256(CONTENT).hexdigest()}
-    origin = datasets.ORIGINS["kin"]._replace(commit="commit", folder_in_commit="d", sha256=sha256)
+    origin = datasets.ORIGINS["kin"]._replace(remote="commit/d", sha256=sha256)
     (path := tmp_path / "commit/d/a.txt").parent.mkdir(parents=True)
     path.write_bytes(CONTENT)
     with HTTPServer(

@@ -56,6 +56,7 @@ def test_the_subject_protocol_runs_on_any_table(cli, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("small_baselines")
 def test_kin_reports_every_entry_of_the_paper(data, tmp_path, monkeypatch):
     monkeypatch.setattr(kin, "QUICK_REPEATS", 2)
     monkeypatch.setattr(kin, "SIZES", [10, 80])

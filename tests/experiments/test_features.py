@@ -57,11 +57,11 @@ def test_unusable_tables_name_the_column(tmp_path, spoil, message):
 
 @pytest.mark.slow
 def test_a_large_source_is_subsampled_evenly_and_says_so(tmp_path):
-    source = frame(100_000, 0, wave).sort_values("y")
+    source = frame(20_000, 0, wave).sort_values("y")
     features = domains(tmp_path, source, frame(30, 1, tilted))
     assert len(features.data[0][1]) == 2000
     assert features.data[0][1].mean() == pytest.approx(source["y"].mean(), abs=0.06)
-    assert "from 100,000 rows to 2,000" in features.notes[0]
+    assert "from 20,000 rows to 2,000" in features.notes[0]
 
 
 def with_column(folder, name, values):

@@ -6,30 +6,33 @@ from awkward import assert_close
 
 from htlcheck import KernelRidgeCV, KernelSmootherCV, TransferRegressor, TransferSelector
 from htlcheck.experiments import methods
-from htlcheck.experiments.methods import ColumnwiseRidge, ColumnwiseSmoother
 from htlcheck.transformations.builtin import NonTransfer
 
 STAGES = {"KS": KernelSmootherCV(), "KRR": KernelRidgeCV(center=True)}
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("scored", [slice(None), slice(10)])
 @pytest.mark.parametrize("dimension", [1, 3])
 @pytest.mark.parametrize(
-    ("columnwise", "stage"), [(ColumnwiseSmoother, "KS"), (ColumnwiseRidge, "KRR")]
+    ("tuned", "stage", "scored"),
+    [
+        (methods.tuned_smoothers, "KS", ()),
+        (methods.tuned_ridges, "KRR", ()),
+        (methods.tuned_ridges, "KRR", (slice(10),)),
+    ],
 )
-def test_each_column_is_tuned_as_if_alone(columnwise, stage, dimension, scored):
+def test_each_column_is_tuned_as_if_alone(tuned, stage, dimension, scored):
     rng = np.random.default_rng(0)
     X, queries = rng.random((2, 40, dimension))
     Y = np.sin(X[:, :1] * [1, 8, 25]) + rng.normal(size=(40, 3)) * [1, 0.2, 0.01] + [0, 5, -100]
-    together = columnwise(X, Y, scored)
-    for j, y in enumerate(Y.T):
-        alone = STAGES[stage].fit(X, y, scored)
-        assert_close(together.loo_predictions[:, j], alone.loo_predictions_, 1.0, 1e-6)
-        assert_close(together.predict(queries, j), alone.predict(queries), 1.0, 1e-6)
+    for ours, y in zip(tuned(X, Y, *scored), Y.T, strict=True):
+        alone = STAGES[stage].fit(X, y, *scored)
+        assert_close(ours.loo_predictions, alone.loo_predictions_, 1.0, 1e-6)
+        assert_close(ours.predict(queries), alone.predict(queries), 1.0, 1e-6)
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("unmatched_labels")
 @pytest.mark.parametrize("link", [lambda a, u: a / 2 + u, lambda a, u: (a + 3) * u, lambda a, u: u])
 def test_the_methods_are_algorithm_1_and_its_selector(link):
     rng = np.random.default_rng(1)
