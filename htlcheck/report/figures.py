@@ -10,6 +10,7 @@ from itertools import pairwise
 from htlcheck.report.labels import (
     grid_keys,
     grids,
+    grouped,
     interval,
     listed,
     number,
@@ -109,14 +110,17 @@ def diagnostic_figure(rate: Rate) -> Figure | None:
         Series(label="over all sizes", x=ends, y=[rate.slope] * 2, style="line", colour=0),
     ]
     if rate.predicted is not None:
-        band = (rate.predicted - rate.tolerance, rate.predicted + rate.tolerance)
-        label, y = f"predicted ± {rate.tolerance:g}", [rate.predicted] * 2
-        series.append(Series(label=label, x=ends, y=y, ci=[band] * 2, style="dashed", colour=GREY))
+        series.append(_prediction(ends, [rate.predicted] * 2, rate.tolerance))
     panel = LinePanel(
         x_label=rate.size_name, y_label="slope", log_x=True, x_ticks=curve.sizes, series=series
     )
     caption = "Local slopes, with 95% intervals."
     return Figure(name=f"{rate.id}-slopes", caption=caption, panels=[panel])
+
+
+def _prediction(x: list[float], y: list[float], tolerance: float) -> Series:
+    label, band = f"predicted ± {tolerance:g}", [(v - tolerance, v + tolerance) for v in y]
+    return Series(label=label, x=x, y=y, ci=band, style="dashed", colour=GREY)
 
 
 def _shown(rates: Sequence[Rate]) -> str:
@@ -184,9 +188,7 @@ def _panel_groups(points: list[Rate]) -> list[list[Rate]]:
     if len(points) <= MOST_CURVES:
         return [points]
     others = sorted(varying_keys(points), key=lambda key: -len(values_of(key, points)))[1:]
-    by_others: dict[str, list[Rate]] = {}
-    for rate in points:
-        by_others.setdefault(point_name(rate, others), []).append(rate)
+    by_others = grouped(points, lambda rate: point_name(rate, others))
     groups = list(by_others.values()) if len(by_others) <= MOST_PANELS else [points]
     return [part for group in groups for part in _even_parts(group)]
 
@@ -203,10 +205,10 @@ def _titled(group: list[Rate], points: list[Rate]) -> LinePanel:
 
 def risk_panel(rates: Sequence[Rate]) -> LinePanel:
     """The curves of rates that have one; for a grid at a single size, the risk along the grid."""
-    curves = [each for r in rates if r.curve for each in (r.curve, r.curve.left_out) if each]
-    sizes = sorted({size for curve in curves for size in curve.sizes})
     if key := key_to_draw_against(rates):
         return _along_grid(rates, key)
+    curves = [each for r in rates if r.curve for each in (r.curve, r.curve.left_out) if each]
+    sizes = sorted({size for curve in curves for size in curve.sizes})
     series = _one_curve(rates[0]) if len(rates) == 1 else _several_curves(rates)
     return LinePanel(
         x_label=" or ".join(dict.fromkeys(rate.size_name for rate in rates)),
@@ -238,9 +240,7 @@ def _exponents_panel(rates: Sequence[Rate]) -> LinePanel:
     keys = varying_keys(rates)
     by_sweep = len(set(map(sweep_id, rates))) > 1 or len(keys) < 2
     shortest = sorted(keys, key=lambda key: len(values_of(key, rates)))[:1]
-    groups: dict[str, list[Rate]] = {}
-    for rate in rates:
-        groups.setdefault(rate.sweep if by_sweep else point_name(rate, shortest), []).append(rate)
+    groups = grouped(rates, lambda rate: rate.sweep if by_sweep else point_name(rate, shortest))
     series = [
         Series(
             label=name if len(groups) > 1 else "slope, 95% interval",
@@ -254,18 +254,8 @@ def _exponents_panel(rates: Sequence[Rate]) -> LinePanel:
     predicted = [x for each in series for x in each.x]
     margin = 0.05 * (max(predicted) - min(predicted))
     ends = [min(predicted) - margin, max(predicted) + margin]
-    tolerance = min(rate.tolerance for rate in rates)
-    diagonal = Series(
-        label=f"predicted ± {tolerance:g}",
-        x=ends,
-        y=ends,
-        ci=[(end - tolerance, end + tolerance) for end in ends],
-        style="dashed",
-        colour=GREY,
-    )
-    return LinePanel(
-        x_label="predicted exponent", y_label="measured exponent", series=[*series, diagonal]
-    )
+    series.append(_prediction(ends, ends, min(rate.tolerance for rate in rates)))
+    return LinePanel(x_label="predicted exponent", y_label="measured exponent", series=series)
 
 
 def _one_curve(rate: Rate) -> list[Series]:
@@ -330,9 +320,8 @@ def _guide(rate: Rate, label: str | None) -> list[Series]:
 
 def _along_grid(rates: Sequence[Rate], key: str) -> LinePanel:
     others = [other for other in varying_keys(rates) if other != key]
-    groups: dict[tuple[str, ...], list[Rate]] = {}
-    for rate in sorted(rates, key=lambda rate: rate.parameters[key]):
-        groups.setdefault(tuple(value_text(rate.parameters[k]) for k in others), []).append(rate)
+    ordered = sorted(rates, key=lambda rate: rate.parameters[key])
+    groups = grouped(ordered, lambda rate: str([value_text(rate.parameters[k]) for k in others]))
     series = [
         Series(
             label=point_name(own[0], others) or f"{statistic_name(own[0].quantile)}, 95% interval",

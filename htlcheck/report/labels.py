@@ -1,6 +1,6 @@
 """How a report writes numbers and lists, and short names for rates that are shown together."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from htlcheck.results import Parameter, Rate, Span, key_name, statistic_name
 
@@ -12,24 +12,16 @@ def number(value: float | None, digits: int = 3) -> str:
     return BLANK if value is None else f"{value:.{digits}f}".replace("-", "−")
 
 
-def interval(pair: Span | None) -> str:
-    return BLANK if pair is None else f"[{number(pair[0])}, {number(pair[1])}]"
+def significant(value: float | None) -> str:
+    return BLANK if value is None else f"{value:.3g}".replace("-", "−")
 
 
-def significant(value: float) -> str:
-    return f"{value:.3g}".replace("-", "−")
-
-
-def significant_interval(pair: Span | None) -> str:
-    return BLANK if pair is None else f"[{significant(pair[0])}, {significant(pair[1])}]"
+def interval(pair: Span | None, written: Callable[[float], str] = number) -> str:
+    return BLANK if pair is None else f"[{written(pair[0])}, {written(pair[1])}]"
 
 
 def percent(share: float | None) -> str:
     return BLANK if share is None else f"{share:.0%}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def listed(items: Iterable[str]) -> str:
@@ -47,12 +39,15 @@ def sweep_id(rate: Rate) -> str:
     return f"{rate.study}/{rate.sweep}" if rate.parameters else rate.id
 
 
-def grids(rates: Iterable[Rate]) -> dict[str, list[Rate]]:
-    points: dict[str, list[Rate]] = {}
+def grouped(rates: Iterable[Rate], key: Callable[[Rate], str]) -> dict[str, list[Rate]]:
+    groups: dict[str, list[Rate]] = {}
     for rate in rates:
-        if rate.parameters:
-            points.setdefault(sweep_id(rate), []).append(rate)
-    return points
+        groups.setdefault(key(rate), []).append(rate)
+    return groups
+
+
+def grids(rates: Iterable[Rate]) -> dict[str, list[Rate]]:
+    return grouped((rate for rate in rates if rate.parameters), sweep_id)
 
 
 def grid_keys(rates: Iterable[Rate]) -> list[str]:

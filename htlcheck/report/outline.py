@@ -27,6 +27,8 @@ class Topic:
 
     #: What a reader wants to know of it.
     question: str = ""
+    #: What a sentence calls it, if it is a theorem.
+    theorem_name: str = ""
     #: The claims that are the theorem itself, and not a remark, a step or a correction.
     theorem: tuple[str, ...] = ()
     #: The claim that the first screen quotes, if it holds.
@@ -48,6 +50,7 @@ _CONFIDENCE = (
 TOPICS = {
     "Du, Theorem 2": Topic(
         "Does kernel smoothing reach its rate?",
+        "Du's Theorem 2",
         theorem=("ks-density-printed",),
         main_claim="ks-density",
         needs_rates=True,
@@ -61,6 +64,7 @@ TOPICS = {
     ),
     "Du, Theorem 3": Topic(
         "Does kernel ridge reach its rate?",
+        "Du's Theorem 3",
         main_claim="krr-rate",
         needs_rates=True,
         unchecked=(
@@ -91,12 +95,14 @@ TOPICS = {
     ),
     "Du, Theorem 1": Topic(
         "Does stability keep the source's error in check?",
+        "Du's Theorem 1",
         theorem=("error-decomposition",),
         main_claim="error-decomposition",
         unchecked=(_PROOF,),
     ),
     "Du, Theorem 4": Topic(
         "Does a little validation data find the best transformation?",
+        "Du's Theorem 4",
         theorem=("selection-printed", "selection-cover-printed"),
         main_claim="selection",
         unchecked=(
@@ -117,6 +123,7 @@ TOPICS = {
     ),
     "Ao, Theorem 1": Topic(
         "Does the last iterate converge as log T / T?",
+        "Ao's Theorem 1",
         theorem=("subgradient-last",),
         main_claim="subgradient-last",
         unchecked=(

@@ -8,24 +8,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from htlcheck.report.labels import (
-    listed,
-    number,
-    percent,
-    rate_names,
-    rate_title,
-    sweep_id,
-)
+from htlcheck.report.labels import listed, number, percent, rate_names, rate_title, sweep_id
 from htlcheck.report.outline import CONTROLS, Chapter, StudyResults, Topic
-from htlcheck.results import (
-    AssumptionRecord,
-    ClaimRecord,
-    Comparison,
-    Judged,
-    Rate,
-    Report,
-    StudyRecord,
-)
+from htlcheck.results import ClaimRecord, Comparison, Judged, Rate, Report, StudyRecord
 
 #: "erratum" is a printed statement that falls, as was expected; "plain" needs no attention.
 Tone = Literal["good", "open", "erratum", "plain", "alarm"]
@@ -41,18 +26,19 @@ MOST_PROBLEMS = 3
 
 
 @dataclass(frozen=True)
-class FlawWords:
-    name: str
-    #: Of a theorem that has the flaw itself.
-    standing: str
+class Standing:
+    words: str
+    tone: Tone
+    #: What stands between a theorem's name and the words. None if there is nothing to announce.
+    link: str | None = " is "
 
 
-#: The gravest first.
+#: Each flaw's name, and the standing of a theorem that has it. The gravest first.
 FLAWS = {
-    "statement": FlawWords("false statement", "False as printed"),
-    "condition": FlawWords("missing condition", "Needs a condition"),
-    "constant": FlawWords("slip in a constant", "Needs another constant"),
-    None: FlawWords("refuted claim", "Refuted"),
+    "statement": ("false statement", Standing("false as printed", "erratum")),
+    "condition": ("missing condition", Standing("needs a condition", "erratum", " ")),
+    "constant": ("slip in a constant", Standing("needs another constant", "erratum", " ")),
+    None: ("", Standing("refuted", "erratum")),
 }
 
 
@@ -133,70 +119,78 @@ def lead(report: Report, chapters: Sequence[Chapter]) -> str:
         return report.answer
     sentences = []
     if sum(chapter.topic is not None for chapter in chapters) > 1:
-        expected = [rate for rate in report.rates if rate.expected]
-        sentences = [*_theorems(chapters), _passes(report.rates), _others(expected)]
-    return " ".join(filter(None, [*sentences, _expectations(report)]))
+        for chapter in chapters:
+            standing = _standing(chapter)
+            if chapter.topic and chapter.topic.theorem_name and standing.link:
+                sentences.append(f"{chapter.topic.theorem_name}{standing.link}{standing.words}")
+        sentences += [_passes(report.rates), *_others([r for r in report.rates if r.expected])]
+    return _prose([*sentences, _expectations(report)])
 
 
 def summarise(chapter: Chapter) -> Summary:
     rates = [rate for study in chapter.studies for rate in study.tabled]
     if chapter.topic is None and len(rates) <= FEW_RATES:
-        about_rates = _conclusions(rates)
+        about_rates = " ".join(_conclusions(rates))
     elif chapter.topic and chapter.topic.needs_rates and len(chapter.studies) > 1:
-        about_rates = list(map(_of_study, chapter.studies))
+        about_rates = " ".join(filter(None, map(_of_study, chapter.studies)))
     else:
-        about_rates = [_passes(rates), _strength(rates), _others(rates)]
-    sentences = [
+        about_rates = _prose([_passes(rates), _strength(rates), *_others(rates)])
+    findings = [
         _checks(chapter.checks),
         _comparisons(chapter.comparisons),
-        *about_rates,
+        about_rates,
         *(_beyond_rates(study.record) for study in chapter.studies),
         _claims(chapter),
     ]
     if warned := [rate for rate in chapter.rates if rate.warnings and not fails_on_purpose(rate)]:
-        sentences.append(f"See the warnings on {_named(warned, chapter.rates)}.")
-    return Summary(*_standing(chapter), " ".join(filter(None, sentences)), _problems(chapter))
+        findings.append(f"See the warnings on {_named(warned, chapter.rates)}.")
+    standing, said = _standing(chapter), " ".join(filter(None, findings))
+    return Summary(standing.words.capitalize(), standing.tone, said, _problems(chapter))
+
+
+def _prose(clauses: Iterable[str]) -> str:
+    """Each clause that is not empty becomes a sentence."""
+    return " ".join(f"{clause[0].upper()}{clause[1:]}." for clause in clauses if clause)
 
 
 def _of_study(study: StudyResults) -> str:
     """Of a theorem that has several, so it is short."""
-    rates, found = study.tabled, _passes(study.tabled).removesuffix(".")
+    rates, where, gap = study.tabled, "", ""
     if len({bool(rate.hardest) for rate in rates}) == 1:
-        where = "in the worst case" if rates[0].hardest else "on fixed functions"
-        found = found.replace(" is met", f" is met {where}", 1)
+        where = " in the worst case" if rates[0].hardest else " on fixed functions"
     if rates and all(rate.hardest and rate.verdict == "matches" for rate in rates):
-        found += f", within {number(_largest_gap(rates))} of the exponent"
-    said = f"{study.record.title}: {found[0].lower()}{found[1:]}." if _tested(rates) else ""
-    return " ".join(filter(None, [said, _others(rates)]))
+        gap = f", within {number(_largest_gap(rates))} of the exponent"
+    said = f"{study.record.title}: {_passes(rates, where)}{gap}." if _tested(rates) else ""
+    return " ".join(filter(None, [said, _prose(_others(rates))]))
 
 
 def _largest_gap(rates: Sequence[Rate]) -> float:
     return max(abs((rate.slope or 0) - (rate.predicted or 0)) for rate in rates)
 
 
-def _standing(chapter: Chapter) -> tuple[str, Tone]:
+def _standing(chapter: Chapter) -> Standing:
     records, topic = chapter.records, chapter.topic or Topic()
     tones = Counter(map(tone, records))
     if tones["alarm"]:
         is_surprise = not all(record.as_expected for record in records)
-        return "Not as expected" if is_surprise else "Contradicted", "alarm"
+        return Standing("not as expected" if is_surprise else "contradicted", "alarm")
     theorem = [claim for claim in chapter.claims if claim.id in topic.theorem]
-    for flaw, words in FLAWS.items():
+    for flaw, (_, standing) in FLAWS.items():
         if any(claim.verdict == "refuted" and claim.flaw == flaw for claim in theorem):
-            return words.standing, "erratum"
+            return standing
     errata = ", with errata" if tones["erratum"] else ""
     if theorem and all(claim.proved for claim in theorem):
-        return f"Proved{errata}", "good"
+        return Standing(f"proved{errata}", "good")
     if tones["open"]:
-        return "Partly undecided" if tones["open"] < len(records) else "Undecided", "open"
+        return Standing("partly undecided" if tones["open"] < len(records) else "undecided", "open")
     has_controls = any(map(fails_on_purpose, [*chapter.rates, *chapter.comparisons]))
     if has_controls and (chapter.title == CONTROLS or not tones["good"]):
-        return "As intended", "plain"
+        return Standing("as intended", "plain")
     if not tones["good"]:
-        return ("Errata only", "erratum") if errata else ("Measured", "plain")
+        return Standing("errata only", "erratum") if errata else Standing("measured", "plain")
     if topic.needs_rates and not chapter.rates:
-        return f"Rates not run{errata}", "plain"
-    return f"Supported{errata}", "good"
+        return Standing(f"rates not run{errata}", "plain", link=None)
+    return Standing(f"supported{errata}", "good")
 
 
 def _problems(chapter: Chapter) -> list[Problem]:
@@ -210,8 +204,8 @@ def _problems(chapter: Chapter) -> list[Problem]:
         *(Problem(claim.id, _why(claim), claim) for claim in chapter.claims),
     ]
     errata = [
-        Problem(f"Refuted ({words.name})" if flaw else "Refuted", f"“{claim.statement}”", claim)
-        for flaw, words in FLAWS.items()
+        Problem(f"Refuted ({name})" if flaw else "Refuted", f"“{claim.statement}”", claim)
+        for flaw, (name, _) in FLAWS.items()
         for claim in chapter.claims
         if tone(claim) == "erratum" and claim.flaw == flaw
     ]
@@ -224,8 +218,8 @@ def _why(claim: ClaimRecord) -> str:
 
 def _every(count: int, total: int, noun: str) -> str:
     if count < total:
-        return f"Not every {noun}" if count else f"No {noun}"
-    return f"The {noun}" if total == 1 else f"Every {noun}"
+        return f"not every {noun}" if count else f"no {noun}"
+    return f"the {noun}" if total == 1 else f"every {noun}"
 
 
 def _few(names: Sequence[str]) -> str:
@@ -237,9 +231,9 @@ def _named(rates: Sequence[Rate], among: Sequence[Rate]) -> str:
     return _few([f"“{names[id(rate)]}”" for rate in rates])
 
 
-def _checks(checks: Sequence[AssumptionRecord]) -> str:
+def _checks(checks: Sequence[Judged]) -> str:
     passed = sum(tone(check) == "good" for check in checks)
-    return f"{_every(passed, len(checks), 'check')} passed." if checks else ""
+    return _prose([f"{_every(passed, len(checks), 'check')} passed"]) if checks else ""
 
 
 def _conclusions(rates: Sequence[Rate]) -> list[str]:
@@ -255,19 +249,19 @@ def _tested(rates: Sequence[Rate]) -> list[Rate]:
     return [r for r in rates if r.verdict and r.has_statement and r.expected not in NO_PASS]
 
 
-def _passes(rates: Sequence[Rate]) -> str:
+def _passes(rates: Sequence[Rate], where: str = "") -> str:
     if not (tested := _tested(rates)):
         return ""
     passes = [rate for rate in tested if rate.verdict not in NO_PASS]
     noun = "predicted rate" if all(r.bound_ratio is None for r in tested) else "statement"
-    said = f"{_every(len(passes), len(tested), noun)} is met"
+    said = f"{_every(len(passes), len(tested), noun)} is met{where}"
     loose = [r for r in passes if r.verdict == "within_bound" and r.predicted is not None]
     sides = dict.fromkeys("a lower bound" if r.side == "lower" else "an upper bound" for r in loose)
     if loose and len(passes) == len(tested):
         said += f" as {listed(sides)}" if loose == passes else f" (some as {listed(sides)} only)"
     others = {verdict: [r for r in tested if r.verdict == verdict] for verdict in NO_PASS}
     failures = [f"{verdict} for {_named(own, rates)}" for verdict, own in others.items() if own]
-    return f"{said}: it is {', and '.join(failures)}." if failures else f"{said}."
+    return f"{said}: it is {', and '.join(failures)}" if failures else said
 
 
 def _strength(rates: Sequence[Rate]) -> str:
@@ -278,13 +272,13 @@ def _strength(rates: Sequence[Rate]) -> str:
     ends = dict.fromkeys(map(percent, shares[:1] + shares[-1:]))
     bias = f", with bias {' to '.join(ends)} of the risk" if shares else ""
     if not worst:
-        return f"The functions are fixed, not worst cases{bias}." if shares else ""
-    which = "Some are worst cases"
+        return f"the functions are fixed, not worst cases{bias}" if shares else ""
+    which = "some are worst cases"
     if worst == passes:
         which = f"{_every(len(worst), len(worst), 'pass')} is a worst case"
     if any(rate.verdict != "matches" for rate in worst):
-        return f"{which} over the class{bias}."
-    return f"{which} over the class, within {number(_largest_gap(worst))} of the exponent{bias}."
+        return f"{which} over the class{bias}"
+    return f"{which} over the class, within {number(_largest_gap(worst))} of the exponent{bias}"
 
 
 def _beyond_rates(study: StudyRecord) -> str:
@@ -300,15 +294,13 @@ def _beyond_rates(study: StudyRecord) -> str:
     return f"Over n_so and n_ta together, the exponents are {'; '.join(fits)}."
 
 
-def _others(rates: Sequence[Rate]) -> str:
-    sentences = []
+def _others(rates: Sequence[Rate]) -> Iterator[str]:
     if controls := [rate for rate in rates if rate.expected in NO_PASS]:
         caught = sum(map(fails_on_purpose, controls))
-        sentences.append(f"{_every(caught, len(controls), 'deliberately false rate')} is rejected.")
+        yield f"{_every(caught, len(controls), 'deliberately false rate')} is rejected"
     if measured := [rate for rate in rates if not rate.verdict or not rate.has_statement]:
         which = "every setting" if len(measured) == len(rates) else _named(measured, rates)
-        sentences.append(f"Measured, and not judged: {which}.")
-    return " ".join(sentences)
+        yield f"measured, and not judged: {which}"
 
 
 def _comparisons(comparisons: Sequence[Comparison]) -> str:
@@ -318,7 +310,7 @@ def _comparisons(comparisons: Sequence[Comparison]) -> str:
         number(abs(c.difference), 2) for c in comparisons if c.verdict == "holds" and c.difference
     ]
     by = f", by {listed(gaps)} in the exponent" if 0 < len(gaps) <= MOST_PROBLEMS else ""
-    where = _every(len(gaps), len(comparisons), "paired comparison").lower()
+    where = _every(len(gaps), len(comparisons), "paired comparison")
     return f"The risk falls faster, as predicted, in {where}{by}."
 
 
@@ -335,22 +327,14 @@ def _claims(chapter: Chapter) -> str:
     return " ".join(sentences)
 
 
-def _theorems(chapters: Sequence[Chapter]) -> Iterator[str]:
-    for chapter in chapters:
-        standing = _standing(chapter)[0].lower()
-        if chapter.topic and "Theorem" in chapter.title and not standing.startswith("rates not"):
-            name = chapter.title.replace(", ", "'s ")
-            yield f"{name} {'' if standing.startswith('needs') else 'is '}{standing}."
-
-
 def _expectations(report: Report) -> str:
     """Whether the verdicts are the expected ones, which is what the exit status tells."""
     everything = [*report.checks, *report.rates, *report.comparisons, *report.claims]
     records = [record for record in everything if record.verdict or not record.as_expected]
     if surprises := [record.id for record in records if not record.as_expected]:
-        return f"Not as expected: {_few(surprises)}."
+        return f"not as expected: {_few(surprises)}"
     if not any(record.expected for record in records):
         return ""
     if any(record.verdict == "inconclusive" != record.expected for record in records):
-        return "No verdict contradicts its expectation, but not all are conclusive."
-    return f"{_every(len(records), len(records), 'verdict')} is as expected."
+        return "no verdict contradicts its expectation, but not all are conclusive"
+    return f"{_every(len(records), len(records), 'verdict')} is as expected"

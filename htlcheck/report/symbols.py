@@ -3,6 +3,7 @@
 import codecs
 import re
 import unicodedata
+from functools import cache
 
 from anyascii import anyascii
 
@@ -68,6 +69,7 @@ _OVER_GREEK = {"\u0302": "hat", "\u0303": "tilde", "\u0304": "bar", "\u0307": "d
 LETTER = re.compile(".[\u0300-\u036f]*", re.DOTALL)
 
 
+@cache
 def latex_character(char: str) -> str:
     """One of `LETTER`. What has no command of its own is transliterated."""
     if char in _MATH:

@@ -15,16 +15,12 @@ from htlcheck.report.labels import (
     percent,
     rate_title,
     significant,
-    significant_interval,
     statistics,
     value_text,
 )
 from htlcheck.report.outline import outline
 from htlcheck.report.summary import evidence_kinds, wording
 from htlcheck.results import (
-    AssumptionRecord,
-    ClaimRecord,
-    Comparison,
     Curve,
     Judged,
     Rate,
@@ -76,7 +72,7 @@ def _statement_columns(rates: Sequence[Rate]) -> Columns:
         "Predicted": lambda rate: number(rate.predicted),
         "Slope": lambda rate: number(rate.slope),
         "95% interval": lambda rate: interval(rate.ci),
-        "Ratio to bound": lambda r: BLANK if r.bound_ratio is None else significant(r.bound_ratio),
+        "Ratio to bound": lambda rate: significant(rate.bound_ratio),
     }
 
 
@@ -86,7 +82,7 @@ def _rate_columns(rates: Sequence[Rate]) -> Columns:
         **_statement_columns(rates),
         "Size": _without_slope(lambda curve: f"{curve.sizes[-1]:,.10g}"),
         value: _without_slope(lambda curve: significant(curve.means[-1])),
-        "95% interval ": _without_slope(lambda curve: significant_interval(curve.mean_cis[-1])),
+        "95% interval ": _without_slope(lambda curve: interval(curve.mean_cis[-1], significant)),
         "Bias share": lambda rate: percent(rate.bias_share),
     }
 
@@ -113,46 +109,44 @@ def _grid_listing(sweep: str, points: list[Rate]) -> Listing:
         )
         return Listing(table, [first[x] for x in sorted(first)])
     keys = grid_keys(points)
-    columns = {f"{key_name(key, keys)} ": _parameter(key) for key in keys}
+    # A grid over the prediction gives its place to the column that every rate has.
+    columns = {
+        "Predicted" if key == "predicted" else f"{key_name(key, keys)} ": _parameter(key)
+        for key in keys
+    }
     return _listing(sweep, f"The grid {sweep}", points, columns | _rate_columns(points))
 
 
 def _mean_cell(mean: float, ci: Span | None) -> str:
-    return significant(mean) + (f" {significant_interval(ci)}" if ci else "")
+    return significant(mean) + (f" {interval(ci, significant)}" if ci else "")
 
 
-def _comparison_listing(comparisons: Sequence[Comparison]) -> Listing:
-    columns: Columns = {
+def _with_other_records(report: Report, rates: list[Listing], claim_name: str) -> list[Listing]:
+    """`claim_name` is the field that stands for a claim."""
+    checks: Columns = {"Check": lambda check: check.id, "Of": lambda check: check.assumption}
+    comparisons: Columns = {
         "Comparison": lambda each: each.id,
         "Difference": lambda each: number(each.difference),
         "95% interval": lambda each: interval(each.ci),
     }
-    return _listing("comparisons", "Paired comparisons of slopes", comparisons, columns)
-
-
-def _check_listing(checks: Sequence[AssumptionRecord]) -> Listing:
-    columns: Columns = {"Check": lambda check: check.id, "Of": lambda check: check.assumption}
-    return _listing("checks", "Assumptions", checks, columns)
-
-
-def _claim_listing(claims: Sequence[ClaimRecord], by_statement: bool = False) -> Listing:
-    columns: Columns = {
-        "Claim": lambda claim: claim.statement if by_statement else claim.id,
+    claims: Columns = {
+        "Claim": lambda claim: getattr(claim, claim_name),
         "Printed in": lambda claim: claim.source,
         "Evidence": lambda claim: ", ".join(evidence_kinds(claim)) or BLANK,
     }
-    return _listing("claims", "Claims", claims, columns)
+    everything = [
+        _listing("checks", "Assumptions", report.checks, checks),
+        *rates,
+        _listing("comparisons", "Paired comparisons of slopes", report.comparisons, comparisons),
+        _listing("claims", "Claims", report.claims, claims),
+    ]
+    return [listing for listing in everything if listing.records]
 
 
 def listings(report: Report) -> list[Listing]:
     """Every record, under the id that replays it."""
-    everything = [
-        _check_listing(report.checks),
-        *rate_listings([r for c in outline(report) for study in c.studies for r in study.tabled]),
-        _comparison_listing(report.comparisons),
-        _claim_listing(report.claims),
-    ]
-    return [listing for listing in everything if listing.records]
+    rates = [rate for c in outline(report) for study in c.studies for rate in study.tabled]
+    return _with_other_records(report, rate_listings(rates), "id")
 
 
 def leading_tables(report: Report) -> list[Table]:
@@ -164,13 +158,8 @@ def leading_tables(report: Report) -> list[Table]:
 def overall_tables(report: Report) -> list[Table]:
     """One table for each kind of record, for a paper."""
     judged = [rate for rate in report.rates if rate.verdict]
-    found = [
-        _check_listing(report.checks),
-        _listing("rates", "Rates", judged, {"Sweep": rate_title, **_statement_columns(judged)}),
-        _comparison_listing(report.comparisons),
-        _claim_listing(report.claims, by_statement=True),
-    ]
-    return [listing.for_a_paper() for listing in found if listing.records]
+    rates = _listing("rates", "Rates", judged, {"Sweep": rate_title, **_statement_columns(judged)})
+    return [listing.for_a_paper() for listing in _with_other_records(report, [rates], "statement")]
 
 
 def plane_tables(study: StudyRecord) -> list[Table]:
@@ -197,10 +186,10 @@ def curve_table(rate: Rate) -> Table | None:
     if (curve := rate.curve) is None:
         return None
     bias = rate.noiseless.curve if rate.noiseless else None
-    noiseless = dict(zip(bias.sizes, map(significant, bias.means), strict=True)) if bias else {}
+    noiseless = dict(zip(bias.sizes, bias.means, strict=True)) if bias else {}
     hardest: dict[float, str] = {found.size: found.name for found in rate.hardest}
     slopes = dict(zip(curve.sizes[1:], curve.local_slopes, strict=False))
-    bounds = dict(zip(curve.sizes, map(significant, curve.bounds), strict=False))
+    bounds = dict(zip(curve.sizes, curve.bounds, strict=False))
     parts = [each for each in (curve, curve.left_out) if each]
     replicates = {n: c.replicates[k] for c in parts for k, n in enumerate(c.sizes)}
     values = {n: c.means[k] for c in parts for k, n in enumerate(c.sizes)}
@@ -209,10 +198,10 @@ def curve_table(rate: Rate) -> Table | None:
         f"{rate.size_name} ": lambda n: f"{n:,.10g}",
         "Replicates": lambda n: str(replicates[n]),
         statistic_name(rate.quantile).capitalize(): lambda n: significant(values[n]),
-        "95% interval": lambda n: significant_interval(intervals[n]),
-        "Bound": lambda n: bounds.get(n, BLANK),
+        "95% interval": lambda n: interval(intervals[n], significant),
+        "Bound": lambda n: significant(bounds.get(n)),
         "Local slope": lambda n: number(slopes.get(n), 2),
-        "Without noise": lambda n: noiseless.get(n, BLANK),
+        "Without noise": lambda n: significant(noiseless.get(n)),
         "Hardest function": lambda n: hardest.get(n, BLANK),
         "Range": lambda n: BLANK if n in curve.sizes else "left out",
     }

@@ -155,7 +155,6 @@ def _environment() -> Environment:
         interval=labels.interval,
         percent=labels.percent,
         statistics=labels.statistics,
-        counted=labels.counted,
     )
     environment.globals.update(summary=summary, tables=tables)
     return environment

@@ -73,6 +73,15 @@ def rendered(**parts):
     return render(report(**parts).to_json(), [], itertools.starmap)
 
 
+def page_of(**parts):
+    """The page alone. Its figures' PDFs would double the time."""
+
+    def without_pdfs(draw, arguments):
+        return [draw(panel, export=False) for panel, _ in arguments]
+
+    return render(report(**parts).to_json(), [], without_pdfs)["index.html"].decode()
+
+
 def figure_texts(page):
     """The pieces of text in each image of a page."""
     return [

@@ -2,7 +2,7 @@ import itertools
 
 import matplotlib
 import pytest
-from made_up import claim, curve, descriptive, figure_texts, rate, rendered, report
+from made_up import claim, curve, descriptive, figure_texts, page_of, rate, rendered, report
 
 from htlcheck.errors import InputError
 from htlcheck.report.drawing import draw, typeset
@@ -84,6 +84,14 @@ def test_a_grid_at_one_size_is_drawn_against_its_first_numeric_key():
     ]
 
 
+@pytest.mark.parametrize("others", [{}, {"step": 2}])
+def test_a_grid_over_the_prediction_shows_it_once(others):
+    points = [rate("g", {"predicted": p, **others}, predicted=p) for p in (-1.0, -0.5)]
+    (listing,) = rate_listings(points)
+    assert listing.table.header == ["Predicted", *others, "Slope", "95% interval"]
+    assert [row[0] for row in listing.table.rows] == ["−1.000", "−0.500"]
+
+
 def test_a_comparison_has_both_curves_in_one_panel():
     rates = [rate("transfer", slope=-0.6), rate("alone", slope=-0.4)]
     pair = {"steeper": "s/transfer", "than": "s/alone"}
@@ -108,7 +116,7 @@ def test_a_rate_shows_its_noiseless_curve_and_its_hardest_function():
 def test_of_many_worst_cases_only_a_surprise_gets_its_own_figure():
     rates = [rate(f"w{k}", hardest=HARDEST, as_expected=k != 3) for k in range(12)]
     assert [each.id for each in with_own_figure(rates)] == ["s/w3"]
-    page = rendered(rates=rates)["index.html"].decode()
+    page = page_of(rates=rates)
     assert page.count("<polyline") == page.count("a cusp") == 12
 
 
@@ -136,6 +144,7 @@ def test_only_the_papers_symbols_are_typeset(text, expected):
 
 
 @pytest.mark.slow
+@pytest.mark.no_cover
 def test_a_users_rc_params_change_nothing():
     panel = risk_panel([descriptive([-2e-7, 3e-7])])
     own = {

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from made_up import claim, descriptive, rate, rendered, report
+from made_up import claim, descriptive, page_of, rate, report
 
 from htlcheck.claims.ledger import LEDGER
 from htlcheck.cli.display import show_outcome
@@ -110,7 +110,7 @@ def test_a_claim_without_a_proof_or_a_verdict_is_said_to_be_so():
 
 def test_only_a_surprise_looks_like_an_alarm():
     def alarms(**parts):
-        page = rendered(**parts)["index.html"].decode()
+        page = page_of(**parts)
         links = set(re.findall(r'href="#([^"]*)', page))
         assert links <= set(re.findall(r'id="([^"]*)', page))
         return re.findall(r'class="[^"]*(?:alarm|surprise)', page)
@@ -120,14 +120,15 @@ def test_only_a_surprise_looks_like_an_alarm():
 
 
 def test_unchecked_statements_are_listed_only_in_reports_about_the_papers():
-    assert b"What has no check" not in rendered(claims=[claim("mine")])["index.html"]
-    page = rendered(claims=[claim("theirs", topic="Du, Theorem 4")])["index.html"].decode()
+    assert "What has no check" not in page_of(claims=[claim("mine")])
+    page = page_of(claims=[claim("theirs", topic="Du, Theorem 4")])
     assert "must grow with 1/δ" in page and "fMRI" not in page
 
 
 def test_the_topics_agree_with_the_ledger():
     assert {each.topic for each in LEDGER.values()} <= set(TOPICS)
     for name, topic in TOPICS.items():
+        assert topic.theorem_name == (name.replace(", ", "'s ") if "Theorem" in name else "")
         assert {LEDGER[id].topic for id in (*topic.theorem, topic.main_claim) if id} <= {name}
 
 
@@ -152,9 +153,9 @@ def test_every_warning_reaches_the_console_once_for_a_grid(monkeypatch):
 
 def test_an_intended_failures_warnings_are_shown_but_not_as_warnings(monkeypatch):
     rates = [CONTROL.replace(warnings=["Too slow."])]
-    output, page = printed(monkeypatch, "utf-8", rates=rates), rendered(rates=rates)["index.html"]
+    output, page = printed(monkeypatch, "utf-8", rates=rates), page_of(rates=rates)
     assert "Intended failure, s/control: Too slow." in output and "arning" not in output
-    assert b"Too slow." in page and b'class="warning"' not in page
+    assert "Too slow." in page and 'class="warning"' not in page
 
 
 def test_a_plane_is_shown_by_its_two_term_fit_and_not_by_straight_lines(monkeypatch):

@@ -36,6 +36,7 @@ def test_only_the_sign_of_a_number_becomes_a_minus():
     assert "-{}- & 1-2 & $-$1e$-$5 " in table(["a", "b", "c"], ["--", "1-2", "-1e-5"])
 
 
+@pytest.mark.no_cover
 def test_every_character_becomes_ascii():
     assert latex_text("".join(map(chr, range(0, sys.maxunicode, 23)))).isascii()
 

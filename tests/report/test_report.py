@@ -1,6 +1,7 @@
 import csv
 import json
 import re
+import shutil
 
 import pytest
 from made_up import figure_texts
@@ -56,7 +57,7 @@ def test_a_formula_cannot_carry_markup():
 
 
 def test_a_new_report_removes_only_the_figures_of_the_old_one(folder, tmp_path):
-    h.run_rate(folder / "t.csv", "$x_{", "<script>", group="method", out=tmp_path)
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
     (tmp_path / "figures/mine.pdf").touch()
     h.run_rate(folder / "t.csv", "$x_{", "<script>", out=tmp_path)
     assert {path.name for path in tmp_path.glob("figures/*")} == {"mine.pdf", "t.pdf"}

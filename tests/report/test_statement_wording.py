@@ -3,7 +3,7 @@
 import re
 
 import numpy as np
-from made_up import figure_texts, rendered
+from made_up import figure_texts, page_of
 
 from htlcheck import fit_rate
 from htlcheck.rates.records import described_curve, formula, rate_record
@@ -20,7 +20,7 @@ def record(name="a", first=0, **statement):
 
 
 def words(*rates):
-    page = rendered(rates=list(rates))["index.html"].decode()
+    page = page_of(rates=list(rates))
     prose = re.sub(r"(?s)<style.*?</style>|<[^>]*>", " ", page)
     return " ".join([prose, *(text for texts in figure_texts(page) for text in texts)]).lower()
 
