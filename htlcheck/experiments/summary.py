@@ -88,7 +88,7 @@ class Scoreboard:
         for method in methods:
             own = self._scores_of(method)
             means, cis = [each.mean for each in own], [each.ci for each in own]
-            series.append(Series(label=method, x=[*self.sizes], y=means, ci=cis, style="marked"))
+            series.append(Series(label=method, x=[*self.sizes], y=means, ci=[*cis], style="marked"))
         y_label = "mean squared error" if self.metric == "mse" else self.metric
         panel = LinePanel(
             x_label=x_label, y_label=y_label, log_x=True, x_ticks=[*self.sizes], series=series

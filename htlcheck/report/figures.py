@@ -120,7 +120,7 @@ def diagnostic_figure(rate: Rate) -> Figure | None:
 
 def _prediction(x: list[float], y: list[float], tolerance: float) -> Series:
     label, band = f"predicted ± {tolerance:g}", [(v - tolerance, v + tolerance) for v in y]
-    return Series(label=label, x=x, y=y, ci=band, style="dashed", colour=GREY)
+    return Series(label=label, x=x, y=y, ci=[*band], style="dashed", colour=GREY)
 
 
 def _shown(rates: Sequence[Rate]) -> str:

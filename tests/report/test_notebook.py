@@ -69,7 +69,6 @@ def test_replicates_outlive_a_later_run_in_the_same_folder(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.no_cover
 def test_the_example_in_the_docs_runs(tmp_path, monkeypatch):
     page = (Path(__file__).parents[2] / "docs/running.md").read_text("utf-8")
     monkeypatch.chdir(tmp_path)
