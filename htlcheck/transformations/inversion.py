@@ -32,7 +32,8 @@ def _search(forward: Binary, a: Array, c: Array, b_range: Range | None) -> Array
     rows = np.arange(len(c))
     low, high = b_range or elementwise.bracket_root(residual, 0.5, 1.0, args=(rows,)).bracket
     # Where G overflows or is undefined at one end, a root can only lie towards that end.
-    undefined = -HUGE * np.sign(np.fmax(*(residual(end + 0 * c, rows) for end in (low, high))))
+    defined = np.fmax(*(residual(end + 0 * c, rows) for end in (low, high)))
+    undefined = np.where(defined > 0, -HUGE, HUGE)
 
     def filled(b: Array, rows: Array) -> Array:
         values = residual(b, rows)

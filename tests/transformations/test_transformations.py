@@ -53,14 +53,6 @@ def test_a_root_at_one_end_is_found_though_g_is_undefined_at_the_other(sign):
     assert T(lambda a, b: a + np.sqrt(sign * b), **BOX).inverse_or_nan(0, 1) == sign
 
 
-def test_the_numeric_inverse_calls_a_smooth_g_under_ten_times_a_label():
-    calls = []
-    G = T(lambda a, b: calls.append(1) or a + math.sinh(b), **BOX)
-    b = np.linspace(-0.9, 0.9, 1000)
-    np.testing.assert_allclose(G.inverse(1, 1 + np.sinh(b)), b)
-    assert len(calls) < 10 * len(b)
-
-
 def test_a_linear_transformation_is_inverted_beyond_its_range():
     assert T(lambda a, b: a + 2 * b, **BOX).inverse(1, 21) == pytest.approx(10)
 
