@@ -7,10 +7,8 @@ import textwrap
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
 from itertools import cycle, pairwise
 from typing import Any
-from unittest.mock import patch
 
 import matplotlib.style
 import numpy as np
@@ -80,8 +78,6 @@ STYLE: Any = {
     "legend.labelspacing": 0.25,
     "legend.borderaxespad": 0,
 }
-#: Parsing a formula is slow, and Matplotlib forgets the results with each parser that it drops.
-_lasting_parser = cache(MathTextParser)
 
 
 def draw(panel: Panel, export: bool) -> tuple[bytes, bytes]:
@@ -94,11 +90,7 @@ def draw(panel: Panel, export: bool) -> tuple[bytes, bytes]:
 
 
 def _drawn(panel: Panel, export: bool) -> tuple[bytes, bytes]:
-    with (
-        matplotlib.style.context(STYLE, after_reset=True),
-        patch("matplotlib.textpath.MathTextParser", _lasting_parser, create=True),
-        warnings.catch_warnings(),
-    ):
+    with matplotlib.style.context(STYLE, after_reset=True), warnings.catch_warnings():
         # The browser draws the SVG's text with its own fonts.
         warnings.filterwarnings("ignore", message="Glyph .* missing")
         height = _height(panel)
