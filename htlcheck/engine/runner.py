@@ -136,16 +136,22 @@ class Runner:
 
     def _compute(self, keys: list[str], workloads: list[Workload]) -> None:
         total, done = sum(w.seconds(cell.size) for w in workloads for cell in w.cells), 0.0
-        for position, rows in self._dispatcher.compute(workloads):
-            key = keys[position]
-            if succeeded := [row for row in rows if row.error is None]:
-                self.store.add(key, succeeded, alone=key in self._stale)
-                self._stale.discard(key)
-            self._rows[key].update((row.cell, row) for row in rows)
-            self.computed += len(rows)
-            done += sum(workloads[position].seconds(row.cell.size) for row in rows)
-            if self.progress:
-                self.progress(done, total)
+        batches = self._dispatcher.compute(workloads)
+        try:
+            for position, rows in batches:
+                self._keep(keys[position], rows)
+                done += sum(workloads[position].seconds(row.cell.size) for row in rows)
+                if self.progress:
+                    self.progress(done, total)
+        except KeyboardInterrupt as interrupt:
+            batches.throw(interrupt)  # The dispatcher adds what is under way, and raises it again.
+
+    def _keep(self, key: str, rows: list[Row]) -> None:
+        if succeeded := [row for row in rows if row.error is None]:
+            self.store.add(key, succeeded, alone=key in self._stale)
+            self._stale.discard(key)
+        self._rows[key].update((row.cell, row) for row in rows)
+        self.computed += len(rows)
 
 
 def _pickle_digest(identity: Any) -> str:

@@ -156,6 +156,15 @@ def test_ctrl_c_names_what_was_running(cli, tmp_path):
     assert "Stopped in size 8, replicate 0 (mine.py, line 2)" in result.output
 
 
+def test_ctrl_c_while_rows_are_stored_names_what_was_running(tmp_path, monkeypatch):
+    def interrupted(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Store, "add", interrupted)
+    with pytest.raises(KeyboardInterrupt, match="Under way: mine, size"):
+        collect(lambda size, replicate: {"value": size}, tmp_path, jobs=2)
+
+
 def test_a_worker_without_cvxpy_is_named_and_its_gap_is_not_stored(
     tmp_path, transactions, monkeypatch
 ):
