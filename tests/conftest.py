@@ -2,9 +2,11 @@ import importlib
 import json
 import os
 import sys
+from contextlib import contextmanager, nullcontext
 
 import pytest
 from hypothesis import HealthCheck, settings
+from matplotlib.figure import Figure
 from numba.core.dispatcher import Dispatcher
 from typer.testing import CliRunner
 
@@ -29,20 +31,28 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.no_cover)
 
 
+@contextmanager
+def untraced():
+    tracer = sys.gettrace()
+    sys.settrace(None)
+    try:
+        yield
+    finally:
+        sys.settrace(tracer)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_pyfunc_call(pyfuncitem):
+    """In an xdist worker pytest-cov starts two tracers, and for `no_cover` it stops only one."""
+    with untraced() if pyfuncitem.get_closest_marker("no_cover") else nullcontext():
+        return (yield)
+
+
 @pytest.fixture(autouse=True)
-def untraced_compiler(monkeypatch):
-    """Numba's compiler runs no line of ours, and coverage's tracer would double its time."""
-    traced = Dispatcher.compile
-
-    def untraced(self, signature):
-        tracer = sys.gettrace()
-        sys.settrace(None)
-        try:
-            return traced(self, signature)
-        finally:
-            sys.settrace(tracer)
-
-    monkeypatch.setattr(Dispatcher, "compile", untraced)
+def untraced_libraries(monkeypatch):
+    """These run hardly a line of ours, and coverage's tracer would double their time."""
+    for owner, name in (Dispatcher, "compile"), (Figure, "savefig"), (Figure, "tight_layout"):
+        monkeypatch.setattr(owner, name, untraced()(getattr(owner, name)))
 
 
 @pytest.fixture

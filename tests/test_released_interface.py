@@ -90,7 +90,7 @@ def sweeps_of(path):
 
 @pytest.mark.slow
 @pytest.mark.no_cover
-def test_every_study_file_runs_as_expected(release, tmp_path):
+def test_every_study_file_runs_as_expected(release, tmp_path, blank_figures):
     """But for those whose sweeps are still shipped, and the exam, which is only planned above."""
     shipped = [sweep for path in (ROOT / "studies").glob("*.toml") for sweep in sweeps_of(path)]
     files = [path for path in study_files(release) if path.stem != "exam"]

@@ -46,6 +46,7 @@ def cluster(tmp_path_factory):
         yield Cluster(lab, tmp_path_factory.mktemp("cluster"))
 
 
+@pytest.mark.no_cover
 def test_a_cluster_that_loses_its_worker_gives_the_local_rows(cluster):
     def replace_the_worker():
         victim = lab.held_worker()

@@ -27,6 +27,7 @@ def unbroken(tmp_path_factory):
 
 
 @pytest.mark.parametrize("blow", ["kill -9", "Ctrl-C"])
+@pytest.mark.no_cover
 def test_a_stopped_run_resumes_to_the_unbroken_result(lab, unbroken, blow, cli):
     lab.gate.touch()
     run = lab.start("--jobs", 2, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))

@@ -140,6 +140,7 @@ def test_a_list_of_points_pairs_its_settings():
 
 
 @pytest.mark.slow
+@pytest.mark.no_cover
 def test_a_file_runs_resumes_compares_and_replays_its_methods(cli, tmp_path):
     (tmp_path / "mine.py").write_text(
         "import htlcheck\n"

@@ -171,6 +171,7 @@ def test_a_fault_in_either_stage_is_violated(stage):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("factor", [0.999, 0.9999])
+@pytest.mark.no_cover
 def test_a_bias_that_stays_blocks_a_pass_at_any_share(factor):
     rate = worst(estimator=growing(Regressogram, factor=factor))
     assert rate.rule == "slow-curve" and "constant, which is in" in rate.conclusion
@@ -225,6 +226,7 @@ def test_a_variance_that_stays_does_not_hide_behind_the_other_stage(keys, sample
 
 
 @pytest.mark.slow
+@pytest.mark.no_cover
 def test_a_users_method_is_not_blamed_for_repairing_its_source():
     def method(source, target):
         first = h.KernelSmoother(4 * len(source[1]) ** (-1 / 1.8))
@@ -253,6 +255,7 @@ WIDE = {"bandwidth": {"constant": 2, "exponent": -0.2}}
     ],
 )
 @pytest.mark.slow
+@pytest.mark.no_cover
 def test_a_coarse_method_is_excused_only_while_it_gets_finer(keys, rule):
     rate = worst(**keys, sizes={"start": 512, "stop": 32768})
     assert rate.rule == rule and warned(rate, "resolves almost nothing")
@@ -260,6 +263,7 @@ def test_a_coarse_method_is_excused_only_while_it_gets_finer(keys, rule):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("noise", ["gaussian", "uniform"])
+@pytest.mark.no_cover
 def test_a_linear_model_never_passes_beyond_the_minimax_rate(noise):
     keys = {"problem": classes(noise={"kind": noise}), "estimator": growing(Regressogram)}
     assert worst(**keys, predicted=-0.69).rule == "minimax"

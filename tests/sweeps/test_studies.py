@@ -230,6 +230,7 @@ def test_check_measures_the_rates_of_two_sources(tmp_path):
     ],
     ids=["tutorial", "example"],
 )
+@pytest.mark.no_cover
 def test_the_manuals_transformations_pass_their_rates(forward, a_range, b_range, tmp_path):
     G = h.Transformation(forward, a_range=a_range, b_range=b_range)
     assert h.run_check(G, out=tmp_path, jobs=1).as_expected
