@@ -329,7 +329,7 @@ def allocation():
     )
 
 
-def averaged(seeds=400):
+def averaged(seeds=2000):
     """Real sweeps with `precision`. The true slope is that of all seeds' replicates together."""
     precision = {"half_width": 0.03, "budget": 1e9, "pilot": 4}
     sweep = {"name": "n_ta", "sizes": [256, 1024, 4096, 16384], "precision": precision}

@@ -71,6 +71,8 @@ def run_command(cli, monkeypatch):
 @pytest.mark.parametrize("command", EXAMPLES)
 @pytest.mark.no_cover
 def test_example(command, run_command, tmp_path):
+    if "own_steps" in command:
+        pytest.importorskip("cvxpy", reason="needs the certify extra")
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     # A scalar G takes minutes. test_studies.py runs all of its rates, with the same G on arrays.
     run_command(f"{command} --quick" if command.startswith("htlcheck check") else command)
@@ -80,6 +82,8 @@ def test_example(command, run_command, tmp_path):
 @pytest.mark.parametrize("recipe", RECIPES, ids=lambda recipe: recipe.partition("\n")[0])
 @pytest.mark.no_cover
 def test_recipe(recipe, run_command, tmp_path):
+    if "`certify`" in recipe:
+        pytest.importorskip("cvxpy", reason="needs the certify extra")
     for name, text in re.findall(r"```(?:python|toml)\n# (\S+)\n(.*?)```", recipe, re.S):
         (tmp_path / name).write_text(text, "utf-8")
     (command,) = re.findall(r"```sh\n(.*?)\n```", recipe, re.S)
