@@ -24,7 +24,7 @@ def fast_algorithm(G, X, y, h, x):
 
 
 @pytest.mark.parametrize("fit", [reference_algorithm, fast_algorithm])
-@settings(max_examples=60)
+@settings(max_examples=250)
 @given(samples(), powers(-2, 2), fractions(-1, 1, 96), powers(-6, -1))
 def test_the_cover_has_a_fit_near_that_of_any_offset(fit, case, h, alpha, epsilon):
     X, y, x = map(np.array, (case["X"], case["y"], case["queries"][0]))

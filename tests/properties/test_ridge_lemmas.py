@@ -16,7 +16,7 @@ from htlcheck.strategies import powers, samples
 
 SLACK = 1e-9
 LAMS, KERNELS = powers(-6, 2), st.sampled_from(["laplacian", "rbf", "matern32"])
-few = settings(max_examples=30)
+few, many = settings(max_examples=30), settings(max_examples=150)
 
 
 def reference_ridge(lam, kernel, X, y, points):
@@ -71,7 +71,7 @@ def test_r4_propagation(fit, case, lam, kernel):
 
 
 @both
-@few
+@many
 @given(st.integers(1, 32), st.integers(0, 31), powers(-6, 0))
 def test_r5_leverage(fit, n, place, lam):
     """On a grid the Brownian kernel has C² = 2 and p = ½, and ‖ψ‖² is n times an own weight."""
@@ -79,7 +79,7 @@ def test_r5_leverage(fit, n, place, lam):
     assert n * fit(lam, "brownian", X, np.eye(n)[i], X[[i]])[0] <= 2 / np.sqrt(lam) + SLACK
 
 
-@few
+@many
 @given(finite_designs(max_atoms=2), LAMS, KERNELS, st.sampled_from([1000, 300, 100, 30, 3]))
 def test_r6_the_sample_sees_the_design(case, lam, kernel, n):
     P = FiniteDesign(**case)

@@ -64,7 +64,7 @@ def test_k3_covering(fit, case, s):
     assert integral <= np.ceil(2 * np.sqrt(d) / s) ** d + SLACK
 
 
-@few
+@settings(max_examples=200)
 @given(finite_designs(), powers(-3, 2), KERNELS, fractions(0, 2, 1))
 def test_k4_propagation(fit, case, h, kernel, sd):
     P, (name, r, b), d = FiniteDesign(**case), kernel, len(case["atoms"][0])

@@ -53,5 +53,8 @@ def test_kernel_ridge_is_stable(fit, case, lam, kernel):
     X, y, change, points = arrays(case)
     k = max(reference.ridge_kernel(kernel)(x, x) for x in points)
     c = np.full(len(X), k / (len(X) * lam))
-    moved = fit(X, y + change, lam, kernel, points) - fit(X, y, lam, kernel, points)
-    assert np.abs(moved).max() <= c @ np.abs(change) + SLACK
+    before = fit(X, y, lam, kernel, points)
+    # The bound is tightest where one label changes.
+    for delta in (change, *np.diag(change)):
+        moved = fit(X, y + delta, lam, kernel, points) - before
+        assert np.abs(moved).max() <= c @ np.abs(delta) + SLACK

@@ -10,7 +10,7 @@ from htlcheck.estimators.ridge_kernels import KERNELS
 from htlcheck.strategies import powers, samples
 
 SLACK = 1e-9
-few = settings(max_examples=50)
+few = settings(max_examples=120)
 
 
 @pytest.mark.parametrize("kernel", reference.SMOOTHING_KERNELS)
