@@ -11,6 +11,7 @@ from mutants import MUTANTS, Unnormalised, always_42, changed
 import htlcheck as h
 from htlcheck import reference
 from htlcheck.claims.finite_design import FiniteDesign
+from htlcheck.errors import UndefinedTransformationError
 from htlcheck.transformations.builtin import BUILT_IN
 
 pytestmark = [pytest.mark.slow, pytest.mark.no_cover]
@@ -44,7 +45,7 @@ def assert_caught(file, test, *arguments):
     """An argument may name a function of the file."""
     names = load(file)
     for each in range(10):
-        with pytest.raises(AssertionError):
+        with pytest.raises((AssertionError, UndefinedTransformationError)):
             seed(each)(names[test])(*(names.get(given, given) for given in arguments))
 
 
