@@ -1,4 +1,3 @@
-import gc
 import importlib
 import json
 import os
@@ -30,12 +29,6 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.parent.name == "properties":
             item.add_marker(pytest.mark.no_cover)
-
-
-def pytest_collection_finish():
-    """The libraries and the tests stay to the end, so the collector need not walk them again."""
-    gc.freeze()
-    gc.set_threshold(20_000)
 
 
 @contextmanager
