@@ -41,11 +41,11 @@ def load(file):
     return runpy.run_path(str(Path(__file__).parent / "properties" / f"test_{file}.py"))
 
 
-def assert_caught(file, test, *arguments):
+def assert_caught(file, test, *arguments, by=AssertionError):
     """An argument may name a function of the file."""
     names = load(file)
     for each in range(10):
-        with pytest.raises((AssertionError, UndefinedTransformationError)):
+        with pytest.raises(by):
             seed(each)(names[test])(*(names.get(given, given) for given in arguments))
 
 
@@ -71,7 +71,8 @@ def test_a_new_g_is_covered_by_being_registered(monkeypatch):
 )
 def test_an_inverse_with_a_slip(mutant, name, monkeypatch):
     monkeypatch.setitem(BUILT_IN, name, MUTANTS[mutant][2])
-    assert_caught(*UNDO, name)
+    # A wrong inverse may also be undefined where the right one is not.
+    assert_caught(*UNDO, name, by=(AssertionError, UndefinedTransformationError))
 
 
 @pytest.mark.parametrize(
