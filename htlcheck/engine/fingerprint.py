@@ -14,7 +14,7 @@ import pkgutil
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache, partial
 from importlib.metadata import version
@@ -45,6 +45,8 @@ PRESENTATION = ("report", "cli")
 ModuleDigests = dict[str, dict[str, str]]
 
 PLAIN = {type(None), bool, int, float, complex, str, bytes}
+#: What is nested deeper is read from `reached`'s loop, since Python's stack would overflow.
+DEEPEST = 100
 #: By id, the names of objects that each process has its own of. SciPy's distributions hold
 #: NumPy's global generator, for one, which is seeded anew for each cell.
 PROCESS_STATE = {
@@ -86,8 +88,8 @@ def _source_digest(files: Iterable[Path]) -> str:
 class _Summary(NamedTuple):
     """An object's digest, and the objects that this mentions by number and does not cover.
 
-    Those are functions, classes and modules, and whatever closes a cycle. So one summary serves
-    every workload that shares the object, wherever that workload enters the cycle.
+    Those are functions, classes and modules, and whatever closes a cycle or lies too deep. So one
+    summary serves every workload that shares the object, wherever that workload enters the cycle.
     """
 
     digest: str
@@ -157,16 +159,18 @@ class Fingerprints:
             self._of_members[module, name] = self.of(vars(sys.modules[module]).get(name))
         return self._of_members[module, name]
 
-    def _summary(self, subject: Any) -> _Summary:
+    def _summary(self, subject: Any, depth: int = 0) -> _Summary:
         if type(subject) in PLAIN:
             return _Summary(repr(subject))
+        if depth > DEEPEST:
+            return _Summary("", (subject,))
         key = subject if isinstance(subject, Sources) else id(subject)
         if key not in self._summaries:
             self._summaries[key] = subject, _Summary("", (subject,))
-            self._summaries[key] = subject, self._summarise(subject)
+            self._summaries[key] = subject, self._summarise(subject, depth)
         return self._summaries[key][1]
 
-    def _summarise(self, subject: Any) -> _Summary:
+    def _summarise(self, subject: Any, depth: int) -> _Summary:
         if type(subject) is np.ndarray and not subject.dtype.hasobject:
             content = hashlib.sha256(subject.tobytes()).hexdigest()
             return _Summary(f"{subject.dtype}{subject.shape}{content}")
@@ -175,7 +179,7 @@ class Fingerprints:
         summaries = [
             _Summary("", (part,))
             if isinstance(part, FunctionType | type | ModuleType) or is_users_cache(part)
-            else self._summary(part)
+            else self._summary(part, depth + 1)
             for part in parts
         ]
         if type(subject) in (set, frozenset):
@@ -185,6 +189,11 @@ class Fingerprints:
         content_of_parts = [(s.digest, [numbers[id(m)] for m in s.mentioned]) for s in summaries]
         digest = _hashed([type(subject).__name__, content_of_parts])
         return _Summary(digest, tuple(mentioned.values()))
+
+
+def neighbours_of(subject: Any) -> AbstractContextManager[None]:
+    """Within this, the user's code in `subject` can import the files beside it."""
+    return importing_from(Fingerprints().homes(subject), {})
 
 
 def _is_importable(definition: FunctionType | type) -> bool:

@@ -12,6 +12,7 @@ from htlcheck.claims.claim import Claim, Evidence
 from htlcheck.claims.implementation import Implementation
 from htlcheck.claims.ledger import LEDGER, ClaimResult
 from htlcheck.claims.worst_case import can_certify
+from htlcheck.engine.fingerprint import neighbours_of
 from htlcheck.engine.workload import Cell, InstallationDiffers, Row, Workload, run_cell
 from htlcheck.errors import InputError
 from htlcheck.results import ClaimRecord, Rate, StudyRecord
@@ -107,9 +108,10 @@ def _built_in(claim: Claim) -> bool:
 
 
 def _own_rows(claim: Claim, seed: int, quick: bool) -> list[Row]:
-    return [
-        run_cell(lambda i, _: _run_check(claim, i, seed, quick), cell) for cell in _cells(claim)
-    ]
+    with neighbours_of(claim):
+        return [
+            run_cell(lambda i, _: _run_check(claim, i, seed, quick), cell) for cell in _cells(claim)
+        ]
 
 
 def _evidence(row: Row) -> Evidence:

@@ -9,11 +9,10 @@ from threadpoolctl import threadpool_limits
 
 from htlcheck.claims.claim import Claim
 from htlcheck.claims.ledger import LEDGER, ClaimResult, replay_witness
-from htlcheck.engine.fingerprint import Fingerprints
+from htlcheck.engine.fingerprint import neighbours_of
 from htlcheck.engine.store import FILENAME, Store
 from htlcheck.engine.workload import Measure
 from htlcheck.errors import InputError, require_choice
-from htlcheck.inputs.code import importing_from
 from htlcheck.jobs.experiments import recipe_measures
 from htlcheck.jobs.outcome import Outcome
 from htlcheck.jobs.session import open_session
@@ -105,12 +104,13 @@ def replay(
     if require_choice("sweep or claim", id, available) not in measures:
         if witnesses[id] is None:
             raise InputError(f"{id} was not refuted, so it has no witness to replay")
-        return replay_witness(claims[id], witnesses[id])
+        with neighbours_of(claims[id]):
+            return replay_witness(claims[id], witnesses[id])
     if size is None or not 1 <= size <= MAX_SIZE:
         raise InputError(
             f"say which replicate of {id}: --size N (at most {MAX_SIZE:,}) --replicate R"
         )
-    with threadpool_limits(1), importing_from(Fingerprints().homes(measures[id]), {}):
+    with threadpool_limits(1), neighbours_of(measures[id]):
         return measures[id](size, replicate)
 
 

@@ -66,9 +66,9 @@ def run(
         parts, rows = work.run(session.runner)
         if any(each in MAIN_JOB for each in references):
             parts["sections"] = [figure_1(seed)]
-        command = command_line("run", *named, quick=quick, seed=seed)
-        if any(isinstance(each, Study) for each in named):
-            command = f"htlcheck.run(<studies defined in Python>, quick={quick}, seed={seed})"
+        command = f"htlcheck.run(<studies defined in Python>, quick={quick}, seed={seed})"
+        if not any(isinstance(each, Study) for each in named):
+            command = command_line("run", *named, quick=quick, seed=seed)
         title = "Hypothesis transfer learning, refereed"
         if len(named) == 1:
             title = work.studies[0].title or work.studies[0].name

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from htlcheck.engine.fingerprint import neighbours_of
 from htlcheck.engine.runner import Progress
 from htlcheck.inputs.code import CodeLoader
 from htlcheck.jobs.outcome import Outcome, build_report, command_line
@@ -75,8 +76,9 @@ def run_check(
     """
     work, recipe = WorkPlan(seed, quick), {}
     G = load_transformation(transformation) if isinstance(transformation, str) else transformation
-    require_transformation(G).require_callable()
-    report = check_transformation(G, seed=seed, noise_sd=noise_sd)
+    with neighbours_of(require_transformation(G)):
+        G.require_callable()
+        report = check_transformation(G, seed=seed, noise_sd=noise_sd)
     command = f"htlcheck.run_check({G.name}, noise_sd={noise_sd}, quick={quick}, seed={seed})"
     if report.passed:
         work.add_study(study_for(G, report["bias"].constants["noise_sd"]))
@@ -108,12 +110,13 @@ def _check_record(finding: Finding) -> AssumptionRecord:
 
 def study_for(G: Transformation, noise_sd: float) -> Study:
     """A study within G's ranges: the source fills 60% of a_range, and w half of b_range."""
-    corrected = G.unbiased is None and not G.linear_in_b
+    with neighbours_of(G):
+        corrected = G.unbiased is None and not G.linear_in_b
+        uses_source = any(map(G.depends_on_source, range(G.n_sources)))
     # The second-order correction leaves a floor, which a well-tuned fit soon reaches.
     labels = {"labels": "calibration"} if corrected else {}
     # With noise of at most 20% of a_range, an estimate of the source stays inside it.
     source_sd = 0.19 * min(high - low for low, high in G.a_ranges) / 3**0.5
-    uses_source = any(map(G.depends_on_source, range(G.n_sources)))
     large = {"sizes": {"start": 2**10, "stop": 2**16}, "replicates": 8}
     study = Study.model_validate(
         {

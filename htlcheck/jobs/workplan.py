@@ -67,8 +67,10 @@ class WorkPlan:
         rates, studies, comparisons = [], [], []
         for study in filter(lambda study: study.sweeps, self.studies):
             own = [run for run in runs if run.study == study.name]
-            differ = not shared_problem(own)
-            judged = [judge_sweep(run, states_problem=differ) for run in own]
+            differ, judged = not shared_problem(own), []
+            for run in own:
+                with run.importing():
+                    judged.append(judge_sweep(run, states_problem=differ))
             rates += judged
             studies.append(study_record(study, own, judged))
             comparisons += [c for spec in study.comparisons for c in judge_comparisons(spec, own)]

@@ -2,18 +2,20 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
 from htlcheck import limits
 from htlcheck.arrays import require_memory
+from htlcheck.engine.fingerprint import Fingerprints
 from htlcheck.engine.workload import Cell, Row
 from htlcheck.errors import InputError, require_choice, require_finite
-from htlcheck.inputs.code import describe_with_line
+from htlcheck.inputs.code import describe_with_line, importing_from
 from htlcheck.methods.theory import Setup
 from htlcheck.rates.allocation import Allocation
 from htlcheck.rates.inference import MIN_SIZES
@@ -39,6 +41,8 @@ class SweepRun:
     predicted: float | None
     #: In its place, where each output has its own.
     by_output: dict[str, float] = field(default_factory=dict)
+    #: The folders of the user's files.
+    homes: tuple[Path, ...] = ()
     #: Set by `outputs`.
     output: str | None = None
     #: On the settings that have no effect.
@@ -73,6 +77,10 @@ class SweepRun:
     def runs(self) -> list[int] | None:
         return [row.cell.replicate for row in self.rows] if self.sweep.has_runs else None
 
+    def importing(self) -> AbstractContextManager[None]:
+        """Within this, the sweep's code can import the files beside it, as it can in a worker."""
+        return importing_from(self.homes, {})
+
     def outputs(self) -> list["SweepRun"]:
         """One for each curve in the rows, with a row for each size and replicate."""
         return [
@@ -92,12 +100,12 @@ class SweepRun:
 
 
 def plan_study(study: Study, seed: int, quick: bool = False, workers: int = 1) -> list[SweepRun]:
-    plans, loader = [], study.code_loader
+    plans, loader, seen = [], study.code_loader, Fingerprints()
     for sweep in study.sweeps:
         own, whole = [], sweep.within(study)
         for point in points_of(sweep.grid):
             with _blaming(sweep.name + point.suffix), code_from(loader):
-                own.append(_plan_point(study.name, whole, point, seed))
+                own.append(_plan_point(study.name, whole, point, seed, seen))
                 _require_within_limits(own[-1], workers)
         with _blaming(sweep.name):
             _require_affordable(own)
@@ -117,7 +125,9 @@ def _warn_of_idle_settings(study: Study, plans: list[SweepRun]) -> None:
     uses: dict[tuple[str | None, str], list[tuple[SweepRun, str | None]]] = {}
     for plan in plans:
         name = plan.sweep.name
-        for path, reason in given_paths(plan.sweep, {}):
+        with plan.importing():
+            given = list(given_paths(plan.sweep, {}))
+        for path, reason in given:
             is_own = path in plan.point.values or path.partition(".")[0] in own_keys[name]
             uses.setdefault((name if is_own else None, path), []).append((plan, reason))
     for key in sorted(study.model_fields_set & set(Setup.model_fields)):
@@ -165,13 +175,16 @@ def _blaming(name: str) -> Iterator[None]:
         raise InputError(f"sweep {name!r}: {message}") from None
 
 
-def _plan_point(study: str, sweep: Sweep, point: GridPoint, seed: int) -> SweepRun:
+def _plan_point(
+    study: str, sweep: Sweep, point: GridPoint, seed: int, seen: Fingerprints
+) -> SweepRun:
     if point.values:
         sweep = sweep_of_its_kind({**point.applied_to(sweep), "grid": {}})
-    simulation, predicted = sweep.simulation(seed), _predicted(sweep, point)
+    with importing_from(homes := seen.homes(sweep), {}):
+        simulation, predicted = sweep.simulation(seed), _predicted(sweep, point)
     if isinstance(predicted, dict):
-        return SweepRun(study, sweep, point, simulation, None, by_output=predicted)
-    return SweepRun(study, sweep, point, simulation, predicted)
+        return SweepRun(study, sweep, point, simulation, None, by_output=predicted, homes=homes)
+    return SweepRun(study, sweep, point, simulation, predicted, homes=homes)
 
 
 def _predicted(sweep: Sweep, point: GridPoint) -> float | dict[str, float] | None:

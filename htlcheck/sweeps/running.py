@@ -39,7 +39,9 @@ def _collect(runner: Runner, workloads: list[Workload]) -> dict[str, list[Row]]:
 def _prepared(run: SweepRun) -> SweepRun:
     # An error here recurs in each replicate, where it is counted and can be replayed.
     with suppress(Exception, SystemExit), warnings.catch_warnings(action="ignore"), chdir("."):
-        return replace(run, simulation=run.simulation.prepared())
+        with run.importing():
+            simulation = run.simulation.prepared()
+        return replace(run, simulation=simulation)
     return run
 
 

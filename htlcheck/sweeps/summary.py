@@ -55,7 +55,8 @@ def _plane(grid: list[SweepRun], curves: dict[str, Curve]) -> Plane | None:
     if len(runs) < 2 or any(min(curves[run.id].means) <= 0 for run in grid):
         return None
     own = {n: curves[run.id] for n, run in runs.items()}
-    return Plane(runs, own, sweep.theory.terms(sweep.given), amplification(sweep, sweep.given))
+    with grid[0].importing():
+        return Plane(runs, own, sweep.theory.terms(sweep.given), amplification(sweep, sweep.given))
 
 
 def crossings(grid: list[SweepRun]) -> Section | None:
