@@ -92,7 +92,7 @@ def verdicts(frame, formulas, where):
         grid = theorem.among(data, columns)
         run = find_runs(grid.points + 1.0, data.values["risk"], grid.data.unused)
         stated = Rate(id=text, study="", verdict=None, conclusion="")
-        yield kind, grid.judged(stated, data.unused.get(run), FRAME)[0]
+        yield kind, grid.judged(stated, data.unused.get(run), None, FRAME)[0]
 
 
 def main(tables="5", *designs, verbose=False):

@@ -20,6 +20,7 @@ from htlcheck.jobs.studies import run
 from htlcheck.results import Judged, Report, statistic_name
 from htlcheck.strategies import label_changes
 from htlcheck.sweeps.study import Study
+from htlcheck.thresholds import TOLERANCE
 from htlcheck.transformations.base import Transformation, require_transformation
 from htlcheck.transformations.checks import CHECKS, make_finding
 from htlcheck.transformations.domain import Domain
@@ -74,7 +75,7 @@ def assert_rate(
     predicted: float | None = None,
     *,
     expected: str = "within_bound",
-    tolerance: float = 0.05,
+    tolerance: float = TOLERANCE,
     log_power: float = 0.0,
     runs: ArrayLike | None = None,
     limit: str = "infinity",

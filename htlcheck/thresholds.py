@@ -16,6 +16,8 @@ THINNED_SIZES = 50
 ROUNDING = 1e-12
 #: The level of every interval that is shown.
 LEVEL = 0.95
+#: By default, a slope this near the predicted exponent agrees with it.
+TOLERANCE = 0.05
 
 # Heavy tails
 

@@ -211,7 +211,9 @@ def rate(
             help="The exponent, such as -0.5; with NAME, for that group or risk. Repeatable.",
         ),
     ] = None,
-    tolerance: Annotated[float, Option(help="How far from P still matches.")] = 0.05,
+    tolerance: Annotated[
+        float | None, Option(help="How far from P still matches; by default, at most 0.05.")
+    ] = None,
     log_power: Annotated[float, Option(help="The power of a known factor log n.")] = 0.0,
     side: Annotated[
         str, Option(metavar="upper|lower|both", help="The statement: O, Omega or Theta.")

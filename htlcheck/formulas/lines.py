@@ -150,23 +150,24 @@ class Bundle:
         return GridPath(way.region, logs[0], logs[-1], way.variable, way.term, whole)
 
 
-def bundles(fitted: FittedFormula, grid: Grid) -> tuple[list[Bundle], list[Path]]:
-    """Those along the formula's rays, and for each term the rays on which it leads.
-
-    Where rays have no lines, the table's own directions stand in for them as far as they can.
-    """
-    rays = sorted(grid.rays(fitted.formula), key=np.count_nonzero)
-    found = [each for ray in rays for each in _along(fitted, grid, ray)]
-    wanted = [
+def leading_ways(fitted: FittedFormula) -> list[Path]:
+    """The formula's rays, once for each term that leads on them."""
+    return [
         _way(fitted, term, ray)
-        for ray in rays
+        for ray in sorted(fitted.region.rays(fitted.formula), key=np.count_nonzero)
         for term in range(len(fitted.formula.terms))
         if fitted.leads_for_ever(term, ray)
     ]
-    if any(_is_new(way, found) for way in wanted):
+
+
+def bundles(fitted: FittedFormula, grid: Grid, ways: list[Path]) -> list[Bundle]:
+    """Where a way has no lines, the table's own directions stand in for it as far as they can."""
+    rays = {tuple(way.end): way.end for way in ways}.values()
+    found = [each for ray in rays for each in _along(fitted, grid, ray)]
+    if any(_is_new(way, found) for way in ways):
         for step in grid.steps():
             found += [each for each in _along(fitted, grid, step) if _is_new(each.way, found)]
-    return found, wanted
+    return found
 
 
 def follows_from(way: Path, tested: list[Path], sharp: list[Path]) -> bool:

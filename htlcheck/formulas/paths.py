@@ -1,5 +1,6 @@
 """The paths along which risk / formula could grow for ever, the most suspect first."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -13,6 +14,7 @@ from htlcheck.formulas.region import Region
 from htlcheck.thresholds import (
     AMPLE_PATH,
     JUDGED_SHARE,
+    LEAST_CHANGE,
     MIN_SIZES,
     NEAR_HIGHEST,
     PATHS,
@@ -20,6 +22,7 @@ from htlcheck.thresholds import (
     SHORTNESS_PENALTY,
     STEADY_SHARES,
     STEADY_SLOPE,
+    TOLERANCE,
 )
 
 #: For each ray, this many lines are tried, each at this many points.
@@ -65,6 +68,12 @@ class Path:
         sizes = {size if isinstance(size, int) else float(f"{size:.4g}") for size in sizes}
         sizes = {size if size % 1 else int(size) for size in sizes}
         return sorted(n for n in sizes if self.region.allows(self.at(n)))
+
+    @property
+    def default_tolerance(self) -> float:
+        """Over a long path, a slope within the usual tolerance can be that of a whole logarithm."""
+        first, *_, last = self.sizes
+        return min(TOLERANCE, round(math.log(LEAST_CHANGE) / math.log(last / first), 3))
 
     @property
     def name(self) -> str:

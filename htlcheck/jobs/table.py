@@ -19,6 +19,7 @@ from htlcheck.rates.slopes import replicates_needed
 from htlcheck.rates.splits import Split, find_runs, find_splits
 from htlcheck.rates.trend import LIMITS, SIDES
 from htlcheck.results import Curve, Rate, Section, StudyRecord, statistic_name
+from htlcheck.thresholds import TOLERANCE
 from htlcheck.verdicts import findings as f
 from htlcheck.verdicts.doors import FRAME, TABLE, Door
 from htlcheck.verdicts.fit import RateFit, fit_rate, rate_record
@@ -53,7 +54,7 @@ def run_rate(
     where: str | None = None,
     group: str | Sequence[str] | None = None,
     predicted: float | Mapping[Any, float] | None = None,
-    tolerance: float = 0.05,
+    tolerance: float | None = None,
     log_power: float = 0.0,
     side: str = "upper",
     quantile: float | None = None,
@@ -94,7 +95,8 @@ def run_rate(
         The exponent to judge against; or one for each group's value, risk column or curve's id,
         with the default under the key None.
     tolerance, log_power : float, optional
-        The exponent's tolerance and a known log factor, as for `fit_rate`.
+        The exponent's tolerance and a known log factor, as for `fit_rate`. By default the
+        tolerance is 0.05, and less on a long path of a formula.
     side : {"upper", "lower", "both"}, default "upper"
         Whether the statement is O, Ω or Θ.
     quantile : float, optional
@@ -192,8 +194,10 @@ def run_rate(
         theorem, columns = theorem.on(source, columns)
     allows = theorem.allows if theorem else None
     curves, notes = read_results(source, columns, size_range, decimal, exact_labels, allows)
+    if tolerance is not None:
+        tolerance = require_positive("tolerance", tolerance, or_zero=True)
     statement: dict[str, Any] = {
-        "tolerance": require_positive("tolerance", tolerance, or_zero=True),
+        "tolerance": TOLERANCE if tolerance is None else tolerance,
         "side": require_choice("side", side, SIDES),
         "floor": require_finite("floor", floor),
         "quantile": quantile,
@@ -201,7 +205,7 @@ def run_rate(
     # Once anything is predicted, a curve that lacks a prediction is no pass.
     is_stated = predicted is not None or rate is not None or "bound" in columns.beside
     title, rates, rows = source.path.name, [], []
-    judge = _Judge(title, columns, len(curves), statement, limit, is_stated, door, notes)
+    judge = _Judge(title, columns, len(curves), statement, tolerance, limit, is_stated, door, notes)
     for data, exponent in zip(curves, predictions(curves, predicted, exact_labels), strict=True):
         try:
             found, values = (
@@ -251,6 +255,8 @@ class _Judge:
     curves: int
     #: The keywords that `fit_rate` and a record share.
     statement: dict[str, Any]
+    #: The user's own, if there is one.
+    tolerance: float | None
     limit: str
     is_stated: bool
     door: Door
@@ -295,7 +301,8 @@ class _Judge:
             id=data.id, verdict="inconclusive", conclusion="", risk_name=data.risk,
             warnings=warnings, **self.statement, **self._context(data),
         )  # fmt: skip
-        rate, section = grid.judged(stated, self._with_runs(data, grid.points + 1).get("run"), door)
+        runs = self._with_runs(data, grid.points + 1).get("run")
+        rate, section = grid.judged(stated, runs, self.tolerance, door)
         self.sections.append(section)
         return rate, data.values | {f"over.{name}": data.numbers[name] for name in grid.variables}
 

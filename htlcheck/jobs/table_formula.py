@@ -168,7 +168,9 @@ class GridRows:
         size, *others = self.variables
         return None if others else self.theorem.formula.order(size, LIMITS[limit].sign)
 
-    def judged(self, stated: Rate, runs: Array | None, door: Door) -> tuple[Rate, Section]:
+    def judged(
+        self, stated: Rate, runs: Array | None, tolerance: float | None, door: Door
+    ) -> tuple[Rate, Section]:
         own, formula = self.data.values, self.theorem.formula
         rows = np.column_stack([self.data.numbers[name] for name in self.variables])
         values = rows[np.unique(self.points, return_index=True)[1]]
@@ -187,7 +189,8 @@ class GridRows:
             setting=f"The {statistic} of {self.data.risk} against {', '.join(self.variables)}.",
         )
         unused = {k: v for k, v in self.data.unused.items() if k not in self.seeds}
-        rate = TableOfRisks(stated, fitted, grid, data, unused, own.get("se"), door).judged()
+        table = TableOfRisks(stated, fitted, grid, data, unused, own.get("se"), tolerance, door)
+        rate = table.judged()
         return rate, formula_section(rate, fitted)
 
     def _measured(self, grid: Grid, stated: Rate, runs: Array | None) -> Replicates:

@@ -1,6 +1,5 @@
 """From the survey of a formula to an ordinary sweep along each of its suspect paths."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -13,7 +12,7 @@ from htlcheck.sweeps.grid import GridPoint
 from htlcheck.sweeps.run import SweepRun
 from htlcheck.sweeps.variables import Survey, SurveyOfVariants
 from htlcheck.sweeps.variants import Variants
-from htlcheck.thresholds import CONFIRMING_SHARE, LEAST_CHANGE, MIN_SIZES
+from htlcheck.thresholds import CONFIRMING_SHARE, MIN_SIZES
 
 
 @dataclass(frozen=True)
@@ -50,12 +49,10 @@ class Surveyed:
 
 
 def _with_tolerance_for(path: Path, survey: SweepRun) -> SweepRun:
-    """Over a long path, a slope within the usual tolerance can be that of a whole logarithm."""
     if "tolerance" in survey.sweep.model_fields_set:
         return survey
-    slope = math.log(LEAST_CHANGE) / math.log(path.sizes[-1] / path.sizes[0])
-    tolerance = min(survey.sweep.tolerance, round(slope, 3))
-    return replace(survey, sweep=survey.sweep.model_copy(update={"tolerance": tolerance}))
+    sweep = survey.sweep.model_copy(update={"tolerance": path.default_tolerance})
+    return replace(survey, sweep=sweep)
 
 
 def _planned(survey: SweepRun, fitted: FittedFormula, path: Path, label: str) -> PathPlan:

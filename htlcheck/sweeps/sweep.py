@@ -33,7 +33,7 @@ from htlcheck.sweeps.simulation import Simulation, name_of
 from htlcheck.sweeps.sizes import OpenSizes, checked_sizes
 from htlcheck.sweeps.variables import SURVEY_SIZE, Arguments, Survey
 from htlcheck.sweeps.variants import QUICK_STAGES, STAGES, Chosen, Variants
-from htlcheck.thresholds import MIN_SIZES
+from htlcheck.thresholds import MIN_SIZES, TOLERANCE
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,7 @@ class Sweep(Settings, ABC):
     bound: Function | None = None
     log_power: float = 0.0
     floor: float = 0.0
-    tolerance: Annotated[float, Field(ge=0)] = 0.05
+    tolerance: Annotated[float, Field(ge=0)] = TOLERANCE
     expected: RateVerdict = "within_bound"
     description: str = ""
 

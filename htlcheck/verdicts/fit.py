@@ -15,7 +15,7 @@ from htlcheck.rates.slopes import LogMeans, span
 from htlcheck.rates.statistics import measured
 from htlcheck.rates.trend import LIMITS, SIDES, Limit, Trend
 from htlcheck.results import BoundSide, Curve, Estimate, Rate, RateVerdict, Span
-from htlcheck.thresholds import LEVEL, MIN_SIZES
+from htlcheck.thresholds import LEVEL, MIN_SIZES, TOLERANCE
 from htlcheck.verdicts import cautions
 from htlcheck.verdicts import findings as f
 from htlcheck.verdicts.bound import Bound, bounds_at, judge_bound
@@ -144,7 +144,7 @@ def fit_rate(
     risks: ArrayLike,
     *,
     predicted: float | None = None,
-    tolerance: float = 0.05,
+    tolerance: float = TOLERANCE,
     log_power: float = 0.0,
     runs: ArrayLike | None = None,
     limit: str = "infinity",

@@ -86,7 +86,8 @@ def judged_on_paths(
     """
     paths = [_path_record(fitted, stretches) for stretches in measured]
     deciding = [stretches[-1] for stretches in measured]
-    untested = sentences(_untested(fitted, deciding), door)
+    tested = {each.path.term for each in deciding if tested_variables(fitted, each.path)}
+    untested = sentences(_untested(fitted, tested), door)
     stated = stated.replace(paths=paths, terms=fitted.term_records())
     if not paths:
         return stated.replace(rule="no-slope", conclusion=words(f.NoPath(), door))
@@ -107,7 +108,7 @@ def judged_on_paths(
     ratio_range = (min(ratios), max(ratios)) if ratios else None
     verdict, rule, remedy = path.verdict, own.rule, own.remedy
     found = f.OfPath(path, "" if rule == "slow-risk" else own.conclusion)
-    if verdict in PASSES and (pushed := next(_pushed_out(stated, fitted, deciding), None)):
+    if verdict in PASSES and (pushed := next(_pushed_out(stated, fitted, tested), None)):
         return stated.replace(
             verdict="inconclusive", rule=pushed.rule, remedy=pushed.remedy,
             conclusion=words(pushed, door), ratio_range=ratio_range,
@@ -176,22 +177,14 @@ def _ratios(measured: Measured) -> Iterator[tuple[Any, Estimate]]:
             yield size, Estimate(mean * factor, ci and (ci[0] * factor, ci[1] * factor))
 
 
-def _tested_terms(fitted: FittedFormula, measured: list[Measured]) -> set[int]:
-    return {each.path.term for each in measured if tested_variables(fitted, each.path)}
-
-
-def _untested(fitted: FittedFormula, measured: list[Measured]) -> Iterator[f.Finding]:
-    tested = _tested_terms(fitted, measured)
+def _untested(fitted: FittedFormula, tested: set[int]) -> Iterator[f.Finding]:
     for k, term in enumerate(fitted.formula.terms):
         if k not in tested and term.variables and len(fitted.formula.terms) > 1:
             yield f.UntestedTerm(fitted.formula.term_name(k), *fitted.to_extend(k))
 
 
-def _pushed_out(
-    stated: Rate, fitted: FittedFormula, measured: list[Measured]
-) -> Iterator[f.Finding]:
+def _pushed_out(stated: Rate, fitted: FittedFormula, tested: set[int]) -> Iterator[f.Finding]:
     """Within any finite ranges, a constant can hide a term that makes the statement false."""
-    tested = _tested_terms(fitted, measured)
     for k, (term, record) in enumerate(zip(fitted.formula.terms, stated.terms, strict=True)):
         is_hidden = term.variables and (k not in tested or record.leads < RARE_LEAD)
         if is_hidden and any(fitted.is_pushed_out(k, side.sign) for side in SIDES[stated.side]):

@@ -9,7 +9,7 @@ import numpy as np
 
 from htlcheck.arrays import Array
 from htlcheck.formulas.fitting import FittedFormula
-from htlcheck.formulas.lines import Bundle, Grid, bundles, follows_from
+from htlcheck.formulas.lines import Bundle, Grid, bundles, follows_from, leading_ways
 from htlcheck.formulas.paths import Path
 from htlcheck.rates.parallel import PointLogs, line_slopes, pooled_curve
 from htlcheck.rates.replicates import Replicates
@@ -74,6 +74,10 @@ class _Pool:
         return not is_steepening(replace(own, curve=own.curve.less(log)), None, tolerance)
 
     @property
+    def path(self) -> Path:
+        return self.bundle.path(self.stops)
+
+    @property
     def rising(self) -> Trend:
         return self.trend.facing(UPPER if self.trend.slope.value > 0 else LOWER)
 
@@ -93,10 +97,12 @@ class TableOfRisks:
     #: The labels of the columns that have no role, for each row.
     unused: dict[str, Array]
     se: Array | None
+    #: The user's own. Without one, each path has its default.
+    tolerance: float | None
     door: Door
 
     def judged(self) -> Rate:
-        paths = [each for bundle in self._bundles[0] for each in self._paths(bundle)]
+        paths = [each for bundle in self._bundles for each in self._paths(bundle)]
         pools, measured = [pool for pool, _ in paths], [stretches for _, stretches in paths]
         splits = self._splits(pools)
         warnings = [
@@ -124,8 +130,12 @@ class TableOfRisks:
         )
 
     @cached_property
-    def _bundles(self) -> tuple[list[Bundle], list[Path]]:
-        return bundles(self.fitted, self.grid)
+    def _ways(self) -> list[Path]:
+        return leading_ways(self.fitted)
+
+    @cached_property
+    def _bundles(self) -> list[Bundle]:
+        return bundles(self.fitted, self.grid, self._ways)
 
     @cached_property
     def _points(self) -> PointLogs:
@@ -134,7 +144,7 @@ class TableOfRisks:
         point = self.grid.point(self.grid.values)
         shapes = (fitted.formula(point, fitted.constants, smooth) for smooth in (False, True))
         shape = min(shapes, key=lambda own: np.var(np.log(risks / own)))
-        lines = [(each.lines, each.progress, each.weights) for each in self._bundles[0]]
+        lines = [(each.lines, each.progress, each.weights) for each in self._bundles]
         return PointLogs(self.data, np.log(shape * np.mean(risks / shape)), lines)
 
     def _paths(self, bundle: Bundle) -> Iterator[tuple[_Pool, list[Measured]]]:
@@ -147,7 +157,7 @@ class TableOfRisks:
             # The other lines may be on their way up to the bound, so they can only help to pass.
             if stretches[-1].rate.verdict == "inconclusive" and bundle.wider:
                 wider = _Pool.of(self._points, bundle.wider)
-                own = self._measured(wider)
+                own = self._measured(wider, self._tolerance(wider))
                 if own.rate.verdict in PASSES and not wider.hides(pools, side):
                     pool, stretches = wider, [own]
             if (key := round(pool.curve.values.sum(), 9)) not in seen:
@@ -171,17 +181,21 @@ class TableOfRisks:
 
     def _stretches(self, pool: _Pool) -> list[Measured]:
         """A true formula's ratio may still be levelling off, and its end then decides."""
-        whole, x = self._measured(pool), pool.curve.log_sizes
+        tolerance, x = self._tolerance(pool), pool.curve.log_sizes
+        whole = self._measured(pool, tolerance)
         count = max(MIN_SIZES, int(np.sum(x >= x[-1] - CONFIRMING_SHARE * np.ptp(x) - 1e-9)))
         if whole.rate.verdict in PASSES or count == len(x):
             return [whole]
-        end = self._measured(pool.last(count))
+        end = self._measured(pool.last(count), tolerance)
         levels_off = span(pool.rising.curvature)[1] < 0
         return [whole, end] if levels_off or end.rate.verdict in PASSES else [whole]
 
-    def _measured(self, pool: _Pool) -> Measured:
+    def _tolerance(self, pool: _Pool) -> float:
+        return pool.path.default_tolerance if self.tolerance is None else self.tolerance
+
+    def _measured(self, pool: _Pool, tolerance: float) -> Measured:
         """As on a sweep's path, the formula is turned into exactly one power of the size."""
-        path = pool.bundle.path(pool.stops)
+        path = pool.path
         limit, predicted = LIMITS[path.limit], self.fitted.growth_along(path.powers, path.limit)
         # The direction is known, so the unit of the size must not hint at another.
         x = pool.curve.log_sizes - pool.curve.log_sizes[0] + 1
@@ -198,9 +212,9 @@ class TableOfRisks:
             return [first, *hints]
 
         trend = Trend(curve, limit)
-        reasons = judged(LEVEL, self.stated.tolerance)
+        reasons = judged(LEVEL, tolerance)
         if verdict_of(reasons[0]) == "violated":
-            again = judged(LEVEL_OF_CHOSEN_LINES, self.stated.tolerance + self._drift(pool))
+            again = judged(LEVEL_OF_CHOSEN_LINES, tolerance + self._drift(pool))
             reasons = reasons if verdict_of(again[0]) == "violated" else [f.UnsureGrowth()]
         decisive, slope = reasons[0], trend.shown(trend.slope)
         # The other hints name options of a single curve, and a floor's level is not on its scale.
@@ -224,14 +238,18 @@ class TableOfRisks:
         self, rate: Rate, pools: list[_Pool], splits: list[Split]
     ) -> Iterator[f.Finding]:
         """What keeps a pass on the measured paths from being one of the formula."""
-        if grave := [each.column for each in splits if each.slope_gap > self.stated.tolerance]:
+        tolerances = list(map(self._tolerance, pools))
+        if grave := [each.column for each in splits if each.slope_gap > min(tolerances)]:
             yield f.PooledCurves(grave)
         names, formula = self.grid.names, self.fitted.formula
         tested = [each.bundle.way for each in pools]
-        growths = (abs(path.growth or 0) for path in rate.paths)
-        sharp = [way for way, own in zip(tested, growths, strict=True) if own <= rate.tolerance]
+        sharp = [
+            way
+            for way, path, tolerance in zip(tested, rate.paths, tolerances, strict=True)
+            if abs(path.growth or 0) <= tolerance
+        ]
         few = [k for k, own in zip(names, self.grid.levels, strict=True) if len(own) < MIN_SIZES]
-        for way in self._bundles[1]:
+        for way in self._ways:
             # A term that never leads gets a warning instead, as in a sweep.
             if (rate.terms[way.term].leads or not pools) and not follows_from(way, tested, sharp):
                 term = formula.term_name(way.term) if formula.terms[1:] else None

@@ -69,6 +69,20 @@ def test_the_bend_of_a_logarithm_is_no_levelling_off():
     assert judged(bounded, "1 / n")["verdict"] == "inconclusive"
 
 
+def test_a_lost_logarithm_does_not_pass_on_a_wide_range():
+    frame = grid("sqrt(log(p) / n)", freedom=1e4, n=SIZES, p=2 ** np.arange(3, 25, 3))
+    lost = judged(frame, "1 / sqrt(n)")
+    assert lost["verdict"] == "violated" and lost["conclusion"].startswith("Along p,")
+    assert judged(frame, "sqrt(log(p) / n)")["verdict"] == "matches"
+    # A tolerance that the user states is used as it is, even if it is the usual one.
+    assert judged(frame, "1 / sqrt(n)", tolerance=0.05)["verdict"] == "matches"
+
+
+def test_the_recorded_command_leaves_the_tolerance_to_the_paths():
+    SPARSE.to_csv("t.csv", index=False)
+    assert "--tolerance" not in run_rate("t.csv", risk="error", rate=RATE).results["command"]
+
+
 def test_a_floor_is_suggested_and_subtracted():
     raised = SPARSE.assign(error=SPARSE.error + 1)
     assert "`floor`" in judged(raised)["warnings"][0]
