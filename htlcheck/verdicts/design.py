@@ -128,9 +128,10 @@ def _paired_repair(n_ta: int, rows: list[Row], fit: RateFit) -> Iterator[f.Findi
 
 
 def _growing_repair(rows: list[Row], fit: RateFit) -> Iterator[f.Finding]:
-    """A risk is shallow if it starts too low."""
-    own = part_fit("unrepaired", rows, fit, PART_MARGIN)
-    if own is None or own.verdict == "violated" or fit.slope <= own.slope + ON_RATE * fit.tolerance:
+    """A risk is shallow if it starts too low, and so is its bias."""
+    own, bias = (part_fit(part, rows, fit, PART_MARGIN) for part in ("unrepaired", "noiseless"))
+    slope = max(fit.slope, bias.slope) if bias and bias.verdict == "violated" else fit.slope
+    if own is None or own.verdict == "violated" or slope <= own.slope + ON_RATE * fit.tolerance:
         return
     if mean_at_largest(rows, "risk") <= mean_at_largest(rows, "unrepaired"):
         yield f.GrowingRepair(own.slope)
