@@ -146,13 +146,20 @@ LEAST_CHANGE = 1.3
 SHORTEST_PATH = math.log(3.9)
 #: This and its error are taken off the rise that a survey foresees, which favours long paths.
 SHORTNESS_PENALTY = 0.15
-#: A path starts where the log ratio is within this of its highest, beside the survey's errors.
-NEAR_HIGHEST = 0.2
+#: A fold must fit the survey better by this many standard errors, as its place is fitted too.
+SURE_FOLD = 2.5
+#: A line that starts at a lower ratio than another has this many times the gap taken off its rise.
+#: On a ridge, a factor of 2 would tie the line that climbs it with the one that leaves it.
+LOW_START_PENALTY = 3.0
+#: It is held against the lines with at least this share of its length.
+RIVAL_LENGTH = 0.75
 #: This many paths are measured, and more until each variable of each term has moved on one.
 PATHS = 4
 
 # Formulas on a table
 
+#: Lines are pooled if their log ratio starts within this of the highest, beside its errors.
+NEAR_HIGHEST = 0.2
 #: A line meets a point whose logs are this near, as where a whole variable was rounded.
 NEAR_POINT = 0.05
 #: A direction is untested if the tested ones miss it by the first, or reach it only by a way that

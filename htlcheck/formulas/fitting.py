@@ -1,10 +1,7 @@
 """A formula's unknown constants, and how the ratio of risk to formula varies, from a survey."""
 
-import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations_with_replacement
-from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
@@ -13,6 +10,7 @@ from htlcheck.arrays import Array
 from htlcheck.errors import InputError
 from htlcheck.formulas.formula import Formula
 from htlcheck.formulas.region import Region
+from htlcheck.formulas.surface import Surface, gamma_regression
 from htlcheck.results import Estimate, TermRecord
 from htlcheck.thresholds import CONSTANTS_SPREAD, FEWEST_LEADING, LEADING_SHARE, RARE_LEAD
 
@@ -33,16 +31,21 @@ class FittedFormula:
             raise InputError("no risk in the survey is positive")
         risks, point, terms = np.maximum(risks, 0), region.point(values), formula.terms
 
+        def constants(logs: Array) -> dict[Formula, float]:
+            # A line search on a plateau takes steps that would overflow.
+            return dict(zip(terms, np.exp(np.clip(logs, -50, 50)).tolist(), strict=True))
+
         def deviance(logs: Array) -> float:
-            means = formula(point, dict(zip(terms, np.exp(logs), strict=True))) + 0 * risks
+            means = formula(point, constants(logs)) + 0 * risks
             # A slight pull towards equal constants keeps a needless term from vanishing.
             spread = np.sum(logs**2) / (2 * CONSTANTS_SPREAD**2 * len(risks))
             return float(np.log(np.mean(risks / means)) + np.mean(np.log(means)) + spread)
 
-        logs = minimize(deviance, np.zeros(len(terms)), method="Powell").x
-        return cls(
-            formula, region, values, risks, dict(zip(terms, np.exp(logs).tolist(), strict=True))
-        )
+        # With equal constants one term may dwarf the others, and then no small step helps.
+        sizes = np.log([np.median(np.abs(term(point))) or 1 for term in terms])
+        starts = 0 * sizes, sizes.mean() - sizes
+        found = (minimize(deviance, start, method="Powell") for start in starts)
+        return cls(formula, region, values, risks, constants(min(found, key=lambda r: r.fun).x))
 
     def __call__(self, values: Array) -> Array:
         """Scaled so that the survey's mean ratio is 1."""
@@ -63,14 +66,8 @@ class FittedFormula:
         return weights / weights.sum(axis=-1, keepdims=True)
 
     def log_ratio(self, values: Array) -> tuple[Array, Array]:
-        """A smooth guess at the log of risk / formula, and its standard error.
-
-        It chooses paths, and decides nothing.
-        """
-        basis, fit = self._surface
-        features = self._features(values) @ basis
-        variances = np.sum(features**2, axis=-1) * fit.scale / len(self.values)
-        return features @ fit.params, np.sqrt(variances)
+        """A smooth guess at the log of risk / formula, and its standard error."""
+        return self._surface(self._linear(values), self._planes(values))
 
     def growth_along(self, powers: Array, limit: str) -> float:
         """The formula's exponent, far out, in a size of which the variables are these powers."""
@@ -90,7 +87,7 @@ class FittedFormula:
             stated = self._stated(term, self.values[leads] if is_measured else self.values)
             measured = {}
             if is_measured:
-                fit = _gamma_regression(self._ratios[leads], self._linear(self.values[leads]))
+                fit = gamma_regression(self._ratios[leads], self._linear(self.values[leads]))
                 errors = fit.conf_int()[:, 1] - fit.params
                 gaps = zip(stated.items(), fit.params[1:], errors[1:], strict=True)
                 measured = {
@@ -148,13 +145,8 @@ class FittedFormula:
         return self.risks / self(self.values)
 
     @cached_property
-    def _surface(self) -> tuple[Array, Any]:
-        """An orthonormal basis of the features, without those that hardly vary, and the fit."""
-        features = self._features(self.values)
-        _, lengths, directions = np.linalg.svd(features, full_matrices=False)
-        kept = (lengths > 1e-3 * lengths[0]) & (np.arange(len(lengths)) < len(features) - 1)
-        basis = directions[kept].T / lengths[kept] * np.sqrt(len(features))
-        return basis, _gamma_regression(self._ratios, features @ basis)
+    def _surface(self) -> Surface:
+        return Surface.of(self._linear(self.values), self._planes(self.values), self._ratios)
 
     def _stated(self, term: Formula, values: Array) -> dict[str, float]:
         own, names = self.formula.where_leads(term), self.region.names
@@ -167,28 +159,7 @@ class FittedFormula:
         centred = np.log(values) - self.region.log_ends.mean(axis=0)
         return np.concatenate([np.ones((*values.shape[:-1], 1)), centred], axis=-1)
 
-    def _features(self, values: Array) -> Array:
-        """A plane for each term, blended by their shares, and a bend for a term that is missing."""
+    def _planes(self, values: Array) -> Array:
+        """One for each term, blended by their shares."""
         linear, shares = self._linear(values), self.shares(values)
-        planes = (shares[..., None] * linear[..., None, :]).reshape(*values.shape[:-1], -1)
-        pairs = combinations_with_replacement(range(1, linear.shape[-1]), 2)
-        return np.concatenate(
-            [planes, *(linear[..., [i]] * linear[..., [j]] for i, j in pairs)], axis=-1
-        )
-
-
-def _gamma_regression(ratios: Array, features: Array) -> Any:
-    # It takes a second to import, which only a formula should pay.
-    from statsmodels.genmod import families
-    from statsmodels.genmod.generalized_linear_model import GLM
-
-    # The estimating equations allow a ratio of 0, and the deviance does not.
-    positive = np.maximum(ratios, 1e-9)
-    # Nor does it allow a perfect fit, which exact risks can give.
-    positive *= 1 + 1e-9 * np.cos(np.arange(len(ratios)) ** 2)
-    start = np.linalg.lstsq(features, np.log(np.maximum(ratios, 1e-3 * ratios.mean())))[0]
-    with warnings.catch_warnings(action="ignore"):
-        model = GLM(positive, features, family=families.Gamma(families.links.Log()))
-        # The default iteration has no line search, and diverges where a formula is far off.
-        found = model.fit(start, method="bfgs", max_start_irls=0, scale=1.0, skip_hessian=True)
-        return model.fit(found.params, maxiter=1, wls_method="pinv")
+        return (shares[..., None] * linear[..., None, :]).reshape(*values.shape[:-1], -1)

@@ -213,7 +213,9 @@ def _along(fitted: FittedFormula, grid: Grid, ray: Array) -> Iterator[Bundle]:
 
 
 def _way(fitted: FittedFormula, term: int, ray: Array) -> Path:
-    return Path(fitted.region, 0 * ray, ray, clock_of(fitted, term, ray), term)
+    spans, moves = np.ptp(fitted.region.log_ends, axis=0), ray != 0
+    travels = np.abs(ray) * np.min(spans[moves] / np.abs(ray[moves]))
+    return Path(fitted.region, 0 * ray, ray, clock_of(fitted, term, ray, travels), term)
 
 
 def _is_new(way: Path, found: list[Bundle]) -> bool:

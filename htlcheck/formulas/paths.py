@@ -15,9 +15,10 @@ from htlcheck.thresholds import (
     AMPLE_PATH,
     JUDGED_SHARE,
     LEAST_CHANGE,
+    LOW_START_PENALTY,
     MIN_SIZES,
-    NEAR_HIGHEST,
     PATHS,
+    RIVAL_LENGTH,
     SHORTEST_PATH,
     SHORTNESS_PENALTY,
     STEADY_SHARES,
@@ -70,10 +71,15 @@ class Path:
         return sorted(n for n in sizes if self.region.allows(self.at(n)))
 
     @property
+    def length(self) -> float:
+        """In the log of its size."""
+        first, *_, last = self.sizes
+        return math.log(last / first)
+
+    @property
     def default_tolerance(self) -> float:
         """Over a long path, a slope within the usual tolerance can be that of a whole logarithm."""
-        first, *_, last = self.sizes
-        return min(TOLERANCE, round(math.log(LEAST_CHANGE) / math.log(last / first), 3))
+        return min(TOLERANCE, round(math.log(LEAST_CHANGE) / self.length, 3))
 
     @property
     def name(self) -> str:
@@ -94,7 +100,7 @@ class Path:
 
 
 def suspect_paths(fitted: FittedFormula, signs: list[int]) -> list[Path]:
-    """The most suspect paths, and as many more as move each variable of each term.
+    """The most suspect paths, and as many more as move each variable of each term each way.
 
     A sign of −1 looks for a ratio that falls, against a lower bound.
     """
@@ -104,7 +110,8 @@ def suspect_paths(fitted: FittedFormula, signs: list[int]) -> list[Path]:
     chosen: list[Path] = []
     covered: set[object] = set()
     for _, path in scored:
-        tests = {*path.moving, *((path.term, name) for name in tested_variables(fitted, path))}
+        grows = dict(zip(fitted.region.names, path.end > path.start, strict=True))
+        tests = {*path.moving, *((path.term, k, grows[k]) for k in tested_variables(fitted, path))}
         if len(chosen) < PATHS or tests - covered:
             chosen.append(path)
             covered |= tests
@@ -133,13 +140,13 @@ def _best_along(
     terms, drifts = shares.mean(axis=1).argmax(axis=1), np.ptp(shares, axis=1).max(axis=1)
     levels, errors = fitted.log_ratio(np.exp(logs[:, [0, -1]]))
     for term in np.unique(terms).tolist():
-        variable = clock_of(fitted, term, ray)
+        variable = clock_of(fitted, term, ray, np.abs(ends - starts)[terms == term].max(axis=0))
         lengths = np.abs(ends - starts)[:, variable]
         steady = np.minimum(STEADY_SHARES, STEADY_SLOPE * lengths)
         usable = (terms == term) & (drifts <= steady) & (lengths >= SHORTEST_PATH)
         if not (usable.any() and fitted.leads_for_ever(term, ray)):
             continue
-        rises = np.max([_rises(sign * levels, errors[:, 0], usable) for sign in signs], axis=0)
+        rises = np.max([_rises(sign * levels, lengths, usable) for sign in signs], axis=0)
         # The other terms could explain a rise by their share, if they are loose at the start.
         doubts = errors.mean(axis=1) - np.log(shares[..., term].mean(axis=1) + 1e-12)
         scores = (rises - doubts - SHORTNESS_PENALTY) / np.maximum(lengths, SHORTEST_PATH)
@@ -150,14 +157,16 @@ def _best_along(
                 break
 
 
-def _rises(levels: Array, errors: Array, usable: Array) -> Array:
-    """Only lines that start near the highest ratio count, and the others get −∞.
+def _rises(levels: Array, lengths: Array, usable: Array) -> Array:
+    """Of the log ratio along each line, less a penalty for starting lower than a rival.
 
-    Where a true formula is loose, the ratio may grow for long on its way up to its bound.
+    Where a true formula is loose, the ratio may grow for long on its way up to its bound. A shorter
+    line is no rival, since a ratio that grows is higher there anyway.
     """
-    highest = np.max((levels[:, 0] - errors)[usable])
-    is_high = usable & (levels[:, 0] + errors >= highest - NEAR_HIGHEST)
-    return np.where(is_high, levels[:, 1] - levels[:, 0], -np.inf)
+    starts, ends = levels.T
+    rivals = usable & (lengths >= RIVAL_LENGTH * lengths[:, None])
+    highest = np.where(rivals, starts, starts[:, None]).max(axis=1)
+    return np.where(usable, ends - starts - LOW_START_PENALTY * (highest - starts), -np.inf)
 
 
 def _lines(region: Region, ray: Array) -> tuple[Array, Array]:
@@ -181,11 +190,14 @@ def _lines(region: Region, ray: Array) -> tuple[Array, Array]:
     return logs[rows, first[rows]], logs[rows, last[rows]]
 
 
-def clock_of(fitted: FittedFormula, term: int, ray: Array) -> int:
-    """The fastest of the term's own variables, so that a gap in its exponent shows in full."""
+def clock_of(fitted: FittedFormula, term: int, ray: Array, travels: Array) -> int:
+    """The fastest of the term's own variables, so that a gap in its exponent shows in full.
+
+    `travels` is the log factor by which each can move. If theirs are short, any other will do.
+    """
     own = fitted.formula.where_leads(fitted.formula.terms[term]).variables
     speeds = np.abs(ray)
-    of_term = speeds * np.isin(fitted.region.names, own)
+    of_term = speeds * np.isin(fitted.region.names, own) * (travels >= SHORTEST_PATH)
     return int(np.argmax(of_term if of_term.any() else speeds))
 
 

@@ -15,6 +15,8 @@ from htlcheck.results import Number
 
 #: Points that are drawn, of which the conditions may leave few.
 DRAWN = 2**14
+#: Each variable is at each end of its range in this share of them.
+EDGE_SHARE = 1 / 6
 #: With many variables and terms, the simplest intersections of planes are tried first.
 MOST_INTERSECTIONS = 20_000
 
@@ -59,9 +61,13 @@ class Region:
         return np.logical_and.reduce(np.broadcast_arrays(np.ones(values.shape[:-1], bool), *held))
 
     def points(self, count: int, seed: int = 0) -> Array:
-        """Sobol's, evenly in the logs. A row for each."""
+        """Sobol's, evenly in the logs, but with some on each edge. A row for each.
+
+        A term that the formula lacks may lead only in a corner, where no even point would fall.
+        """
         low, high = self.log_ends
-        values = self.at(low + (high - low) * qmc.Sobol(len(low), seed=seed).random(DRAWN))
+        shares = qmc.Sobol(len(low), seed=seed).random(DRAWN)
+        values = self.at(low + (high - low) * (shares - EDGE_SHARE) / (1 - 2 * EDGE_SHARE))
         if len(allowed := values[self.allows(values)]) < DRAWN / 100:
             raise InputError("`where` holds on next to none of the ranges in `over`")
         return np.resize(allowed, (count, len(low)))
@@ -82,15 +88,11 @@ class Region:
 
         A sum of monomials obeys the formula if it does along each of these.
         """
-
-        def exponents(own: Formula) -> list[Array]:
-            return own.without_logs(self.centre).exponents(self.centre)
-
-        size = len(self.ranges)
-        planes = [*np.eye(size), *(a - b for a, b in combinations(exponents(formula), 2))]
-        for each in self.conditions:
-            larger, smaller = exponents(each.larger), exponents(each.smaller)
-            planes += [a - b for a in larger for b in smaller]
+        size, centre = len(self.ranges), self.centre
+        exponents = formula.without_logs(centre).exponents(centre)
+        planes = [*np.eye(size), *(a - b for a, b in combinations(exponents, 2))]
+        for larger, smaller in self._sides:
+            planes += [a - b for a in larger.exponents(centre) for b in smaller.exponents(centre)]
         # Parallel planes, and the two sides of one, give the same lines.
         units = (plane / plane[np.abs(plane).argmax()] for plane in planes if plane.any())
         planes = list({tuple(np.round(unit, 4)): unit for unit in units}.values())
@@ -105,8 +107,19 @@ class Region:
     def growth(self, formula: Formula, ray: Array) -> float:
         return formula.without_logs(self.centre).growth(self.centre, ray)
 
+    @cached_property
+    def _sides(self) -> list[tuple[Formula, Formula]]:
+        """Of each condition, with its logarithms as constants, and with their slopes at the centre.
+
+        Both must hold along a ray, since n ≥ m·log m fails at last along m ∝ n.
+        """
+        sides = [(each.larger, each.smaller) for each in self.conditions]
+        return [
+            (a.without_logs(self.centre), b.without_logs(self.centre)) for a, b in sides
+        ] + sides
+
     def _goes_on_for_ever(self, ray: Array) -> bool:
         return not (ray[self.is_whole] < 0).any() and all(
-            self.growth(each.larger, ray) >= self.growth(each.smaller, ray) - 1e-4
-            for each in self.conditions
+            larger.growth(self.centre, ray) >= smaller.growth(self.centre, ray) - 1e-4
+            for larger, smaller in self._sides
         )

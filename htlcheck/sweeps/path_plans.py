@@ -43,7 +43,9 @@ class Surveyed:
             own = _with_tolerance_for(path, survey)
             last = path.last(CONFIRMING_SHARE)
             has_end = len(last.sizes) >= MIN_SIZES
-            end = _planned(own, fitted, last, f"{k}-end") if has_end else None
+            # The noise that made the whole look bad must not confirm it.
+            again = replace(own, simulation=survey.simulation.redrawn())
+            end = _planned(again, fitted, last, f"{k}-end") if has_end else None
             paths.append(replace(_planned(own, fitted, path, str(k)), end=end))
         return cls(fitted, paths)
 

@@ -15,6 +15,8 @@ from htlcheck.sweeps.variants import Place, Variants
 Arguments = dict[str, Number]
 #: Every replicate of a survey is a cell of this size, and its number is that of its point.
 SURVEY_SIZE = 1
+#: Added to a seed, it gives draws that no usual seed has.
+OTHER_DRAWS = 2**64
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,10 @@ class Survey(Simulation):
     @abstractmethod
     def risk(self, variables: Arguments, replicate: int) -> float: ...
 
+    @abstractmethod
+    def redrawn(self) -> Self:
+        """Its paths share no draws with those of this survey, even at the same size."""
+
 
 @dataclass(frozen=True)
 class SurveyOfCode(Survey):
@@ -59,6 +65,9 @@ class SurveyOfCode(Survey):
         # No path has the size 0.
         return single_risk(self.code.values(variables, 0, replicate))
 
+    def redrawn(self) -> Self:
+        return replace(self, code=replace(self.code, seed=self.code.seed + OTHER_DRAWS))
+
 
 @dataclass(frozen=True)
 class SurveyOfMethod(Survey):
@@ -66,6 +75,9 @@ class SurveyOfMethod(Survey):
 
     def risk(self, variables: Arguments, replicate: int) -> float:
         return self._at(variables)(SURVEY_SIZE, replicate)["risk"]
+
+    def redrawn(self) -> Self:
+        return replace(self, trial=replace(self.trial, seed=self.trial.seed + OTHER_DRAWS))
 
     def prepared(self) -> Self:
         return replace(self, trial=self.trial.prepared())
@@ -94,6 +106,9 @@ class SurveyOfVariants(Survey):
             return max(self.variants.items[each].risk(variables, replicate) for each in cases)
 
         return min(self.variants.of_each_tuning(worst))
+
+    def redrawn(self) -> Self:
+        return replace(self, variants=self.variants.map(lambda each: each.redrawn()))
 
     def prepared(self) -> Self:
         return replace(self, variants=self.variants.map(lambda each: each.prepared()))

@@ -8,6 +8,7 @@ from typing import Any
 from htlcheck.formulas.fitting import FittedFormula
 from htlcheck.formulas.formula import Formula
 from htlcheck.formulas.paths import Path, tested_variables
+from htlcheck.rates.slopes import span
 from htlcheck.rates.trend import LIMITS, SIDES
 from htlcheck.results import Estimate, PathRecord, Rate
 from htlcheck.sweeps.run import SweepRun
@@ -30,6 +31,15 @@ class Measured:
     to_ratio: dict[Any, float]
     #: Why its rounds ended without a verdict.
     stop: str = ""
+
+    @property
+    def growth(self) -> Estimate:
+        """The exponent of risk / formula on the way to the limit, or 0 if there is no slope."""
+        rate, sign = self.rate, LIMITS[self.path.limit].sign
+        if rate.slope is None:
+            return Estimate(0.0, None)
+        value, *ends = (sign * (x - (rate.predicted or 0)) for x in (rate.slope, *(rate.ci or ())))
+        return Estimate(value, (min(ends), max(ends)) if ends else None)
 
 
 def stated_formula(run: SweepRun, states_problem: bool) -> Rate:
@@ -55,26 +65,29 @@ def typeset(stated: Rate, formula: Formula, risk: str = r"\mathrm{risk}") -> str
 
 def refutes(stretches: list[Measured]) -> bool:
     """Whether a path is violated, and by more than a bounded factor could explain."""
-    if (last := stretches[-1].rate).verdict != "violated":
-        return False
+    whole, end = stretches[0], stretches[-1]
+    if end.rate.verdict != "violated" or end.rate.rule != "slow-risk":
+        return end.rate.verdict == "violated"
     ratios = [ratio.value for each in stretches for _, ratio in _ratios(each)]
-    if last.rule != "slow-risk":
-        return True
     # The constants make the mean ratio 1, so a ratio that is still short of that is catching up.
-    rises = LIMITS[last.limit].sign * ((last.slope or 0) - (last.predicted or 0)) > 0
-    is_past_mean = (max(ratios) if rises else 1 / min(ratios)) >= LEAST_CHANGE**0.5
-    change = _lasting_change(ratios, [ratio.value for _, ratio in _ratios(stretches[-1])])
-    return change >= math.log(LEAST_CHANGE) and (is_past_mean or bool(last.quantile))
+    is_past_mean = (max(ratios) if end.growth.value > 0 else 1 / min(ratios)) >= LEAST_CHANGE**0.5
+    is_large = _lasting_change(whole, end) >= math.log(LEAST_CHANGE)
+    return is_large and (is_past_mean or bool(end.rate.quantile))
 
 
-def _lasting_change(ratios: list[float], at_end: list[float]) -> float:
+def _lasting_change(whole: Measured, end: Measured) -> float:
     """The change of the log ratio. If it is fading, only that of the end and all that would follow.
 
-    A ratio that levels off can have climbed far before, which says nothing of its bound.
+    A ratio that levels off can have climbed far before, which says nothing of its bound. The slopes
+    give the change, since noise widens the range of the ratios themselves.
     """
-    whole, late = (math.log(max(each) / min(each)) for each in (ratios, at_end))
-    early = whole - late
-    return min(whole, late / (1 - late / early)) if late < early else whole
+    sign = math.copysign(1, end.growth.value)
+    change = max(sign * each.growth.value * each.path.length for each in (whole, end))
+    reaches = [span(each.growth)[1] - each.growth.value for each in (whole, end)]
+    late = max(sign * end.growth.value - reaches[1], 0) * end.path.length
+    is_slower = sign * (whole.growth.value - end.growth.value) > math.hypot(*reaches)
+    is_fading = is_slower and late < change - late
+    return min(change, late / (1 - late / (change - late))) if is_fading else change
 
 
 def judged_on_paths(
@@ -145,11 +158,7 @@ def judged_on_paths(
 
 def _path_record(fitted: FittedFormula, stretches: list[Measured]) -> PathRecord:
     path, rate = stretches[-1].path, stretches[-1].rate
-    sign, growth, ci = LIMITS[path.limit].sign, None, None
-    if rate.slope is not None and rate.ci:
-        growth = sign * (rate.slope - (rate.predicted or 0))
-        low, high = sorted(sign * (end - (rate.predicted or 0)) for end in rate.ci)
-        ci = low, high
+    sign, growth = LIMITS[path.limit].sign, stretches[-1].growth
     points = dict(point for each in stretches for point in _ratios(each))
     is_slight = rate.verdict == "violated" and not refutes(stretches)
     sizes, judged = sorted(points), path.sizes[::sign]
@@ -163,8 +172,8 @@ def _path_record(fitted: FittedFormula, stretches: list[Measured]) -> PathRecord
         sizes=sizes,
         ratios=[points[n].value for n in sizes],
         ratio_cis=[points[n].ci for n in sizes],
-        growth=growth,
-        ci=ci,
+        growth=growth.value if growth.ci else None,
+        ci=growth.ci,
         verdict="inconclusive" if is_slight else rate.verdict,
         rounds=[this for each in stretches for this in each.rate.rounds],
     )

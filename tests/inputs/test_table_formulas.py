@@ -109,6 +109,19 @@ def test_a_loose_ratio_may_climb_to_its_bound():
     assert judged(frame, "r * sqrt(d/n)")["verdict"] != "violated"
 
 
+def test_a_ridge_of_the_ratio_is_no_growth():
+    axes = {"t": np.geomspace(1e-3, 1e6, 5), "mu": np.geomspace(0.01, 10, 5)}
+    frame = grid("1 / (1/(s*sqrt(t)) + mu/s**2)", s=np.geomspace(0.2, 5, 4), **axes)
+    assert judged(frame, "s**1.5 * t**0.25 / sqrt(mu)")["verdict"] == "within_bound"
+
+
+def test_a_lost_term_is_found_where_the_ratio_spans_thousands():
+    axes = {"n": 64 ** np.arange(1, 6), "d": [4, 22, 128, 724, 4096], "e": [0.01, 0.1, 1]}
+    frame = grid("d*log(d)/(n*e) + 0.3*sqrt(log(d)/n)", **axes)
+    found = judged(frame, "d * log(d) / (n * e)", where="n >= d and e <= 1")
+    assert found["verdict"] == "violated"
+
+
 def test_rows_may_be_means_with_or_without_their_errors_or_exact():
     means = SPARSE.groupby(["n", "p", "s"]).error.agg(["mean", "std", "count", "sem"])
     means["exact"] = means.eval(RATE, engine="python")

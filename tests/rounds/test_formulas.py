@@ -88,6 +88,62 @@ def test_a_ratio_that_climbs_to_its_bound_refutes_nothing():
     assert judged(simulate=smaller, rate="r / sqrt(n)", over=over)["verdict"] in PASSES
 
 
+def test_a_ratio_with_a_ridge_refutes_nothing():
+    def queue(rng, t, mu, sigma):
+        return rng.gamma(10) * min(sigma * math.sqrt(t), sigma**2 / mu)
+
+    over = {"t": [0.001, 1e6], "mu": [0.01, 10.0], "sigma": [0.2, 5.0]}
+    keys = {"simulate": queue, "over": over, "replicates": 64}
+    assert judged(**keys, rate="sigma**1.5 * t**0.25 / sqrt(mu)")["verdict"] in PASSES
+    assert judged(**keys, rate="sigma**1.25 * t**0.375 / mu**0.25")["verdict"] != "violated"
+
+
+def test_a_lost_term_is_found_in_the_only_corner_where_it_leads():
+    def risk(rng, n, a, b):
+        return (a / (n * b) + 3e-11 * n * b / math.sqrt(a)) * rng.uniform(0.9, 1.1)
+
+    over = {"n": [16, 2**14], "a": [16, 2**20], "b": [0.004, 250.0]}
+    assert judged(simulate=risk, over=over, rate="a / (n * b)")["verdict"] == "violated"
+
+
+def test_constants_may_be_far_apart():
+    def seconds(rng, n, k):
+        return (1e-12 * n**2 + k / n) * rng.uniform(0.9, 1.1)
+
+    rate = judged(simulate=seconds, over={"n": [256, 2**20], "k": [1, 64]}, rate="n**2 + k / n")
+    assert rate["verdict"] in PASSES
+    assert [term["constant"] for term in rate["terms"]] == pytest.approx([1e-12, 1], 0.05, 0)
+
+
+def test_a_logarithm_in_a_condition_limits_the_directions():
+    def risk(rng, n, d):
+        return math.log(d) / n * rng.uniform(0.98, 1.02)
+
+    keys = {"simulate": risk, "over": {"n": [16, 4096], "d": [4, 2**20]}}
+    assert judged(**keys, rate="sqrt(log(d) / n)")["verdict"] == "violated"
+    keys["where"] = "n >= log(d)"
+    assert judged(**keys, rate="sqrt(log(d) / n)")["verdict"] in PASSES
+    assert judged(**keys, rate="1 / n")["verdict"] == "violated"
+
+
+def test_the_end_of_a_path_is_measured_on_draws_of_its_own():
+    outcome = h.run_sweep(simulate=sparse, over=SPARSE, rate="log(p) / n", jobs=1)
+    whole, end = (
+        {(row["size"], row["replicate"]): row["risk"] for row in outcome.rows if label in row["id"]}
+        for label in ("path=1]", "path=1-end]")
+    )
+    shared = set(whole) & set(end)
+    assert shared and all(whole[cell] != end[cell] for cell in shared)
+
+
+def test_each_real_variable_is_moved_both_ways():
+    def risk(rng, a, b, c):
+        return a * b * c * rng.uniform(0.9, 1.1)
+
+    paths = judged(simulate=risk, over={k: [0.1, 10.0] for k in "abc"}, rate="a * b * c")["paths"]
+    assert len({(path["size_name"], path["limit"]) for path in paths}) == 6
+
+
 def test_a_real_variable_also_tends_to_zero():
     over = {"h": [0.001, 0.5], "n": [16, 1024]}
     rate = judged(simulate=lambda rng, h, n: h * rng.uniform(0.9, 1.1), rate="h**1.2", over=over)
