@@ -559,6 +559,15 @@ class OneValue(Finding):
 
 
 @dataclass(frozen=True)
+class MovingPeak(Finding):
+    rule, remedy = "undecided", "sizes"
+    direction: str
+    #: Where the ratio is least favourable in each half of that direction.
+    early: dict[str, float]
+    late: dict[str, float]
+
+
+@dataclass(frozen=True)
 class CappedAlong(Finding):
     rule = "undecided"
     direction: str

@@ -19,10 +19,12 @@ from htlcheck.rates.trend import LIMITS, LOWER, SIDES, UPPER, Side, Trend
 from htlcheck.results import Curve, Rate
 from htlcheck.thresholds import (
     CONFIRMING_SHARE,
+    LEAST_CHANGE,
     LEVEL,
     LEVEL_OF_CHOSEN_LINES,
     MIN_SIZES,
     NEAR_HIGHEST,
+    NEAR_POINT,
     POOL_FACTOR,
 )
 from htlcheck.verdicts import cautions
@@ -259,6 +261,20 @@ class TableOfRisks:
             yield f.NoDirection()
         for side in SIDES[self.stated.side]:
             yield from self._caps(pools, side)
+            yield from self._moving_peaks(side)
+
+    def _moving_peaks(self, side: Side) -> Iterator[f.Finding]:
+        """The worst ratio can grow although no one line shows it, if its place moves too."""
+        for bundle in self._bundles:
+            logs, x = side.sign * (bundle.weights @ self._points.values), bundle.progress
+            is_late = x > x.min() + CONFIRMING_SHARE * np.ptp(x) + NEAR_POINT
+            peaks = [np.argmax(np.where(half, logs, -np.inf)) for half in (~is_late, is_late)]
+            both = self._points.combined(x[peaks], bundle.weights[peaks].toarray())
+            rise = both.combination(side.sign * np.array([-1, 1]), LEVEL_OF_CHOSEN_LINES)
+            tolerated = (self.tolerance or 0) * (x.max() - x[~is_late].max())
+            if span(rise)[0] > 0 and rise.value > max(math.log(LEAST_CHANGE), tolerated):
+                early, late = map(self.grid.arguments, self.grid.at(bundle.logs[peaks]))
+                yield f.MovingPeak(bundle.way.name, early, late)
 
     def _caps(self, pools: list[_Pool], side: Side) -> Iterator[f.Finding]:
         """A cap shows best on the lines along one variable that reach the most extreme risk."""

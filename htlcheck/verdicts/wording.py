@@ -774,6 +774,15 @@ def _(found: f.OneValue, door: Door) -> str:
 
 
 @words.register
+def _(found: f.MovingPeak, door: Door) -> str:
+    return (
+        f"Along {found.direction}, risk / formula is clearly less favourable at "
+        f"{place(found.late)} than anywhere in the first half, where it is worst at "
+        f"{place(found.early)}. Rows further along would show whether that goes on."
+    )
+
+
+@words.register
 def _(found: f.CappedAlong, door: Door) -> str:
     return f"The path along {found.direction} is undecided. {words(found.cap, door)}"
 

@@ -122,6 +122,15 @@ def test_a_lost_term_is_found_where_the_ratio_spans_thousands():
     assert found["verdict"] == "violated"
 
 
+def test_a_peak_that_moves_and_grows_gives_no_pass():
+    axes = {"k": 2 ** np.arange(3, 8), "d": 32 ** np.arange(1, 6), "g": np.geomspace(0.005, 0.5, 9)}
+    # The power method's error is largest at k·g ≈ log d, where it is log(d) / k.
+    frame = grid("g / (1 + exp(2*k*g) / d)", seeds=4, **axes)
+    lost = judged(frame, "1 / k", where="g <= 0.5")
+    assert lost["verdict"] == "inconclusive" and "clearly less favourable" in lost["conclusion"]
+    assert "clearly less" not in judged(frame, "log(d) / k", where="g <= 0.5")["conclusion"]
+
+
 def test_rows_may_be_means_with_or_without_their_errors_or_exact():
     means = SPARSE.groupby(["n", "p", "s"]).error.agg(["mean", "std", "count", "sem"])
     means["exact"] = means.eval(RATE, engine="python")
