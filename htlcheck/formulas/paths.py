@@ -146,14 +146,19 @@ def _best_along(
         usable = (terms == term) & (drifts <= steady) & (lengths >= SHORTEST_PATH)
         if not (usable.any() and fitted.leads_for_ever(term, ray)):
             continue
-        rises = np.max([_rises(sign * levels, lengths, usable) for sign in signs], axis=0)
         # The other terms could explain a rise by their share, if they are loose at the start.
         doubts = errors.mean(axis=1) - np.log(shares[..., term].mean(axis=1) + 1e-12)
-        scores = (rises - doubts - SHORTNESS_PENALTY) / np.maximum(lengths, SHORTEST_PATH)
+        costs, spans = doubts + SHORTNESS_PENALTY, np.maximum(lengths, SHORTEST_PATH)
+        rises = np.max([_rises(sign * levels, lengths, usable) for sign in signs], axis=0)
+        scores = (rises - costs) / spans
+        # The best line's score is noisy, so a slight growth on all of them shows in their mean.
+        typical = max(
+            np.mean(((sign * np.diff(levels)[:, 0] - costs) / spans)[usable]) for sign in signs
+        )
         for i in sorted(np.flatnonzero(np.isfinite(scores)), key=lambda i: -scores[i]):
             path = Path(region, starts[i], ends[i], variable, term)
             if len(path.sizes) >= MIN_SIZES:
-                yield float(scores[i]), path
+                yield float(max(scores[i], typical)), path
                 break
 
 

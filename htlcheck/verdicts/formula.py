@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from htlcheck.formulas.fitting import FittedFormula
 from htlcheck.formulas.formula import Formula
 from htlcheck.formulas.paths import Path, tested_variables
@@ -78,11 +80,13 @@ def refutes(stretches: list[Measured]) -> bool:
 def _lasting_change(whole: Measured, end: Measured) -> float:
     """The change of the log ratio. If it is fading, only that of the end and all that would follow.
 
-    A ratio that levels off can have climbed far before, which says nothing of its bound. The slopes
+    A ratio that levels off can have climbed far before, which says nothing of its bound. Slopes
     give the change, since noise widens the range of the ratios themselves.
     """
     sign = math.copysign(1, end.growth.value)
-    change = max(sign * each.growth.value * each.path.length for each in (whole, end))
+    ratios = {size: ratio.value for each in (whole, end) for size, ratio in _ratios(each)}
+    slope = np.polyfit(np.log(list(ratios)), np.log(list(ratios.values())), 1)[0]
+    change = max(abs(slope) * whole.path.length, abs(end.growth.value) * end.path.length)
     reaches = [span(each.growth)[1] - each.growth.value for each in (whole, end)]
     late = max(sign * end.growth.value - reaches[1], 0) * end.path.length
     is_slower = sign * (whole.growth.value - end.growth.value) > math.hypot(*reaches)
