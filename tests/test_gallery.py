@@ -25,7 +25,9 @@ def test_a_quick_run_tells_the_theorem_from_its_twin(path, tmp_path, monkeypatch
     low, high = theorem["ratio_range"]
     assert theorem["verdict"] != "violated"
     assert high < 3 * low
-    assert max(each["ci"][0] for each in twin["paths"]) > 0
+    # Nor can it refute the twin, whose ratio must grow faster, and by more than the tolerance.
+    level, growing = (max(path["growth"] for path in each["paths"]) for each in (theorem, twin))
+    assert growing > max(level, twin["tolerance"])
 
 
 def test_the_gallery_is_listed():

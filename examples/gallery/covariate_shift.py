@@ -23,12 +23,12 @@ Measured
 Each verdict has the exponent at which risk / formula grows along the least favourable path.
 
              Seed 0                               Seed 1
-    Theorem  matches, 0.03 [0.02, 0.05]           within_bound, 0.02 [−0.02, 0.05]
-    Twin     violated, 0.69 [0.55, 0.83] in B     violated, 0.64 [0.48, 0.79] in B
+    Theorem  matches, 0.00 [−0.01, 0.01]          matches, 0.01 [−0.01, 0.03]
+    Twin     violated, 0.61 [0.52, 0.71] in n     violated, 0.61 [0.51, 0.71] in n
 
-The theorem's ratio stays between 0.84 and 1.09, and the twin is off by ⅔. A run takes about 10
-processor seconds. We chose the waves, the ranges and the second condition after a trial with n up
-to 2¹⁵, in which the ratio was still rising at large B.
+The theorem's ratio stays between 0.96 and 1.05. The twin is off by B^⅔, and fails along B ∝ n^0.93.
+A run takes about 7 processor seconds. We chose the waves, the ranges and the second condition after
+a trial with n up to 2¹⁵, in which the ratio was still rising at large B.
 """
 
 import sys

@@ -23,11 +23,11 @@ Measured
 Each verdict has the exponent at which risk / formula grows along the least favourable path.
 
              Seed 0                               Seed 1
-    Theorem  inconclusive, 0.03 [−0.02, 0.08]     inconclusive, 0.03 [−0.02, 0.08]
-    Twin     violated, 0.51 [0.29, 0.73] in n_ta  violated, 0.44 [0.21, 0.66] in n_ta
+    Theorem  inconclusive, 0.05 [−0.02, 0.12]     within_bound, 0.01 [−0.02, 0.03]
+    Twin     violated, 0.55 [0.26, 0.84] in n_ta  violated, 0.42 [0.13, 0.70] in n_ta
 
-The theorem's ratio stays between 0.89 and 1.09, but the interval straddles the limit 0.05. A
-`budget` of about 400 would allow another round. A run takes about 100 processor seconds.
+The theorem's ratio stays between 0.97 and 1.26. On seed 0 the interval straddles the limit 0.05
+when the `budget` ends. A run takes 110 to 150 processor seconds.
 
 We chose the smoothness, the constants, the noise and the ranges after trials. Those trials stated
 the formula without its logs, which did not pass: it was inconclusive with this λ, and violated

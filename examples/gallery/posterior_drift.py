@@ -24,10 +24,10 @@ Measured
 Each verdict has the exponent at which risk / formula grows along the least favourable path.
 
              Seed 0                               Seed 1
-    Theorem  within_bound, 0.02 [0.00, 0.04]      within_bound, 0.01 [−0.03, 0.05]
-    Twin     violated, 0.45 [0.06, 0.83] in n_so  violated, 0.39 [0.13, 0.65] in n_so
+    Theorem  within_bound, −0.04 [−0.10, 0.02]    within_bound, −0.01 [−0.05, 0.03]
+    Twin     violated, 0.30 [0.05, 0.54] in n_so  violated, 0.41 [0.22, 0.60] in n_so
 
-The twin is off by ⅓. The bias is 7% of the risk. A run takes 25 to 50 processor seconds. We chose
+The twin is off by ⅓. The bias is under 10% of the risk. A run takes 12 processor seconds. We chose
 γ, the ranges, the number of crossings and the constant in k after trials that were inconclusive.
 With two crossings the risk was too noisy, and with even k it zigzagged.
 """

@@ -22,12 +22,12 @@ Measured
 Each verdict has the exponent at which risk / formula grows along the least favourable path.
 
              Seed 0                               Seed 1
-    Theorem  within_bound, 0.01 [−0.01, 0.02]     within_bound, 0.01 [−0.02, 0.04]
-    Twin     violated, 0.11 [0.09, 0.13] in p     violated, 0.11 [0.06, 0.16] in p
+    Theorem  within_bound, 0.01 [−0.03, 0.05]     within_bound, 0.01 [−0.01, 0.02]
+    Twin     violated, 0.08 [0.05, 0.11] in p     violated, 0.09 [0.07, 0.11] in p
 
-The theorem's ratio stays between 0.91 and 1.44 along 10 or 11 paths. A run takes about 12
-processor seconds. After trials, we put the contrast on β's support, where it is harder, and wrote
-n_so + n_ta for n_so. The ranges are the first that we tried.
+The theorem's ratio stays between 0.89 and 2.04 along 6 paths. A run takes about 15 processor
+seconds. After trials, we put the contrast on β's support, where it is harder, and wrote n_so + n_ta
+for n_so. We also let p go past 4096, up to which the twin was inconclusive on seed 0.
 """
 
 import sys
